@@ -1,0 +1,1 @@
+"""Players, evaluation and training for yukon-env."""

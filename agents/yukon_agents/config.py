@@ -1,0 +1,175 @@
+"""The settings of a training run, and the YAML recipes that change them."""
+
+import dataclasses
+import math
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from yukon_agents.files import require_format
+from yukon_env.errors import InputError, one_of, quoted, unknown, whole_number
+from yukon_env.games import GAMES, MODES
+from yukon_env.textfile import read_text
+
+FORMAT = 1
+_LARGEST_FILE = 2**16
+_LARGEST_ROLLOUT = 2**21
+
+Parser = Callable[[str, object], Any]
+
+
+def _decimal(key: str, value: object) -> Decimal:
+    try:
+        number = Decimal(str(value))
+    except InvalidOperation:
+        number = Decimal("nan")
+    if not number.is_finite() or not math.isfinite(float(number)):
+        raise InputError(f"{key} must be a finite number, not {quoted(value)}")
+    return number
+
+
+def _whole(low: int, high: int) -> Parser:
+    def parse(key: str, value: object) -> int:
+        number = _decimal(key, value)
+        return whole_number(key, int(number) if number == int(number) else value, low, high)
+
+    return parse
+
+
+def _real(low: float, high: float) -> Parser:
+    def parse(key: str, value: object) -> float:
+        number = float(_decimal(key, value))
+        if not low <= number <= high:
+            raise InputError(f"{key} must be from {low:g} to {high:g}, not {quoted(value)}")
+        return number
+
+    return parse
+
+
+def _choice(*choices: str) -> Parser:
+    return lambda key, value: one_of(key, value, choices)
+
+
+def _flag(key: str, value: object) -> bool:
+    words = ("true", "yes", "on", "false", "no", "off")
+    return one_of(f"{key} value", str(value), words) in words[:3]
+
+
+def _optional(parse: Parser) -> Parser:
+    nothing = ("", "~", "null", "none")
+    return lambda key, value: None if str(value).lower() in nothing else parse(key, value)
+
+
+def _device(key: str, value: object) -> str:
+    name = str(value).lower()
+    return name if re.fullmatch(r"cuda:[0-9]{1,2}", name) else one_of(key, value, ("cpu", "cuda"))
+
+
+def _setting(default: Any, parse: Parser) -> Any:
+    return dataclasses.field(default=default, metadata={"parse": parse})
+
+
+@dataclass(frozen=True)
+class Config:
+    """docs/training.md describes each setting."""
+
+    algorithm: str = _setting("ppo", _choice("ppo", "planner"))
+    game: str = _setting("russian", _choice(*GAMES))
+    mode: str = _setting("standard", _choice(*MODES))
+    seed: int = _setting(0, _whole(0, 2**32 - 1))
+    steps: int | None = _setting(8_000_000, _optional(_whole(1, 10**15)))
+    minutes: float | None = _setting(None, _optional(_real(0.001, 10**6)))
+    device: str = _setting("cpu", _device)
+    threads: int = _setting(1, _whole(1, 256))
+
+    envs: int = _setting(512, _whole(1, 2**16))
+    rollout: int = _setting(32, _whole(2, 2**16))
+    batch_size: int = _setting(2048, _whole(2, 2**20))
+    epochs: int = _setting(2, _whole(1, 100))
+    learning_rate: float = _setting(3e-3, _real(1e-9, 1))
+    gae_lambda: float = _setting(0.9, _real(0, 1))
+
+    policy: str = _setting("moves", _choice("moves", "flat"))
+    width: int = _setting(64, _whole(1, 4096))
+    layers: int = _setting(2, _whole(1, 16))
+    reward: str = _setting("progress", _choice("progress", "win"))
+    gamma: float = _setting(0.999, _real(0, 1))
+    clip_range: float = _setting(0.2, _real(1e-6, 10))
+    entropy: float = _setting(0.01, _real(0, 10))
+    value_weight: float = _setting(0.5, _real(0, 100))
+    winnable_only: bool = _setting(False, _flag)
+
+    effort: int = _setting(100, _whole(10, 10**5))
+
+    validate_every: int = _setting(1_000_000, _whole(1, 10**15))
+    validation_deals: int | None = _setting(None, _optional(_whole(1, 10**6)))
+    test_deals: int | None = _setting(None, _optional(_whole(1, 10**6)))
+
+    def __post_init__(self) -> None:
+        for key, parse in _PARSERS.items():
+            object.__setattr__(self, key, parse(key, getattr(self, key)))
+        if self.steps is None and self.minutes is None:
+            raise InputError("steps and minutes are both empty, so training would never end")
+        if self.envs * self.rollout > _LARGEST_ROLLOUT:
+            raise InputError(f"envs times rollout must be at most {_LARGEST_ROLLOUT:,}")
+        if self.envs * self.rollout % self.batch_size == 1:
+            raise InputError("batch_size leaves a last batch of one sample from envs times rollout")
+        if self.algorithm == "planner" and self.mode != "standard":
+            raise InputError("the planner's network trains in standard mode only")
+
+    def changed(self, settings: Mapping[str, object]) -> "Config":
+        """A budget given in steps alone, or in minutes alone, replaces the whole earlier one."""
+        changes: dict[str, Any] = {}
+        for key, value in settings.items():
+            if key not in _PARSERS:
+                raise unknown("setting", key, _PARSERS)
+            changes[key] = _PARSERS[key](key, value)
+        if changes.get("steps") or changes.get("minutes"):
+            changes = {"steps": None, "minutes": None, **changes}
+        return dataclasses.replace(self, **changes)
+
+    def to_yaml(self) -> str:
+        return yaml.safe_dump({"format": FORMAT, **dataclasses.asdict(self)}, sort_keys=False)
+
+
+_PARSERS: dict[str, Parser] = {
+    field.name: field.metadata["parse"] for field in dataclasses.fields(Config)
+}
+
+
+def _settings_in(text: str) -> dict[str, str]:
+    """Values stay text until their own parser reads them: YAML 1.1 would misread `3e-4`."""
+    try:
+        root = yaml.compose(text, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"not valid YAML: {' '.join(str(error).split())[:200]}") from error
+    if not isinstance(root, yaml.MappingNode):
+        raise InputError("it holds no settings; write one a line, such as `game: alaska`")
+    settings = {}
+    for key, value in root.value:
+        line = f"line {key.start_mark.line + 1}"
+        if not isinstance(key, yaml.ScalarNode):
+            raise InputError(f"{line}: a setting's name must be plain text")
+        name = key.value.lower().replace("-", "_")
+        if not isinstance(value, yaml.ScalarNode):
+            raise InputError(f"{line}: {quoted(key.value)} must have a single value")
+        if name in settings:
+            raise InputError(f"{line}: duplicate key {quoted(key.value)}")
+        settings[name] = value.value
+    return settings
+
+
+def read_config(path: Path) -> Config:
+    text = read_text(path, _LARGEST_FILE)
+    try:
+        settings = _settings_in(text)
+        version = _whole(1, 10**9)("format", settings.pop("format", FORMAT))
+        require_format("it", version, FORMAT)
+        return Config().changed(settings)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error

@@ -1,0 +1,1 @@
+"""Playing and solving lists of deals, and reporting the results."""

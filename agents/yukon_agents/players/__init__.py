@@ -1,0 +1,1 @@
+"""The fair players, one to a file. `loading` finds them by name."""

@@ -1,0 +1,112 @@
+"""Players that plan a line of moves up to the next turned card, and then follow it."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from yukon_agents.players.base import BuiltInPlayer
+from yukon_agents.players.simple import greedy_move
+from yukon_agents.players.stretch import Stretch
+from yukon_env.cards import GIVE_UP
+from yukon_env.errors import whole_number
+from yukon_env.jit import Array, bit_count, helper, kernel
+from yukon_env.observation import Views, offered_count
+from yukon_env.rules import key_after, turns_a_card
+from yukon_env.solver.pruning import ALL_RULES
+from yukon_env.solver.search import WON, Workspace, search
+from yukon_env.solver.shorten import shorten
+from yukon_env.state import State
+
+MAX_EFFORT = 2_000_000
+LONGEST_PLAN = 200
+_PLAN = np.dtype(
+    [
+        ("expected", np.int64),  # the key of the position in which the plan goes on
+        ("length", np.int16),  # 0 if no way forward was found
+        ("done", np.int16),
+        ("line", np.int16, LONGEST_PLAN),
+    ],
+    align=True,
+)
+_NEEDS_A_PLAN = -1
+
+
+@helper
+def line_to(leaf: int, work: Stretch, line: Array) -> int:
+    """Write the moves that lead to a leaf, or none if they do not fit, and return how many."""
+    length, node = 0, leaf
+    while node:
+        length, node = length + 1, work.parents[node]
+    if length > LONGEST_PLAN:
+        return 0
+    for index in range(length - 1, -1, -1):
+        line[index], leaf = work.moves[leaf], work.parents[leaf]
+    return length
+
+
+@helper
+def line_to_a_win(state: State, unseen: int, work: Workspace, line: Array) -> int:
+    """The solver's win, if the place of every card is known. One unseen card has only one place."""
+    if bit_count(unseen) > 1:
+        return 0
+    verdict, _, length = search(state, ALL_RULES, len(work.keys), work)
+    if verdict != WON:
+        return 0
+    length = min(shorten(state, work.line[:length], work.keys), LONGEST_PLAN)
+    for index in range(length):
+        line[index] = work.line[index]
+    return length
+
+
+@kernel
+def _follow(
+    states: Array, offered: Array, streams: Array, games: Array, plans: Array, actions: Array
+) -> None:
+    """Take the next move of each game's plan, for the rows that have no action yet."""
+    for row in range(len(games)):
+        state, plan = states[row], plans[games[row]]
+        if actions[row] != _NEEDS_A_PLAN or plan.expected != state.key:
+            continue
+        if plan.length == 0:
+            actions[row] = greedy_move(state, offered[row], streams[row])
+        elif plan.done < plan.length:
+            for action in offered[row, : offered_count(offered[row])]:
+                if action == plan.line[plan.done]:
+                    actions[row] = action
+            plan.done += 1
+        action = actions[row]
+        if action == _NEEDS_A_PLAN or action == GIVE_UP:
+            continue
+        turns = plan.length == 0 and turns_a_card(state, action >> 3)
+        plan.expected = 0 if turns else key_after(state, action)
+
+
+class FollowingPlayer(BuiltInPlayer):
+    """With no way forward, it plays greedily until a card turns."""
+
+    def __init__(self, game: str, effort: int) -> None:
+        self.effort = whole_number("effort", effort, 10, MAX_EFFORT)
+        super().__init__(game)
+
+    def reset(self, games: int = 1, seed: int = 0) -> None:
+        super().reset(games, seed)
+        self._plans = np.zeros(games, _PLAN)
+
+    def _choose(self, views: Views, games: Array, streams: Array, actions: Array) -> None:
+        plans = self._plans
+        actions[:] = _NEEDS_A_PLAN
+        _follow(views.states, views.offered, streams, games, plans, actions)
+        for row in np.flatnonzero(actions == _NEEDS_A_PLAN).tolist():
+            one, plan = slice(row, row + 1), plans[games[row]]
+            arguments = (views.states[one], views.offered[one], streams[one], games[one], plans)
+            length = self._plan(views, row, int(streams[row]), plan["line"])
+            # The mask can forbid a solver's first move as a repeat, so there is a second try.
+            for plan["length"] in (length, 0):
+                plan["expected"], plan["done"] = views.states["key"][row], 0
+                _follow(*arguments, actions[one])
+                if actions[row] != _NEEDS_A_PLAN:
+                    break
+
+    @abstractmethod
+    def _plan(self, views: Views, row: int, stream: int, line: Array) -> int:
+        """Write moves into `line`, and return how many."""

@@ -1,0 +1,65 @@
+"""`search`: shuffle the unseen cards, solve, and count. It learns nothing."""
+
+import numpy as np
+
+from yukon_agents.players.following import FollowingPlayer, line_to, line_to_a_win
+from yukon_agents.players.stretch import Stretch, explore, new_stretch
+from yukon_env.jit import Array, kernel, stack_array, stack_copy
+from yukon_env.observation import Views, redeal
+from yukon_env.rules import face_down_cards
+from yukon_env.solver.pruning import ALL_RULES
+from yukon_env.solver.search import LOST, WON, Workspace, new_workspace, search
+
+DEFAULT_EFFORT = 10_000
+_CANDIDATES = 8
+_STRETCH_STATES = 200
+_SAMPLE_STATES = 150
+_MOST_SAMPLES = 200
+
+
+@kernel
+def _plan(
+    states: Array,
+    unseen: int,
+    offered: Array,
+    stream: int,
+    effort: int,
+    stretch: Stretch,
+    solver: Workspace,
+    line: Array,
+) -> int:
+    state = states[0]
+    length = line_to_a_win(state, unseen, solver, line)
+    if length:
+        return length
+    leaves, spent = explore(state, offered, _STRETCH_STATES, stretch)
+    leaves = min(leaves, _CANDIDATES)
+    if leaves == 0:
+        return 0
+
+    scores, world = stack_array(_CANDIDATES, np.int64), stack_copy(state)
+    scores[:] = 0
+    for _ in range(_MOST_SAMPLES if leaves > 1 else 0):
+        shared = stream  # Every candidate meets the same cards, which makes fewer samples do.
+        for index in range(leaves):
+            stream = redeal(stretch.states[stretch.leaves[index]], face_down_cards(state), shared, world)
+            verdict, entered, _ = search(world, ALL_RULES, min(_SAMPLE_STATES, effort), solver)
+            # Not having lost by the limit is half as good as having won.
+            scores[index] += (verdict == WON) + (verdict != LOST)
+            spent += entered
+        if spent >= effort:
+            break
+    best = 0
+    for index in range(leaves):
+        if scores[index] > scores[best]:
+            best = index
+    return line_to(stretch.leaves[best], stretch, line)
+
+
+class SearchPlayer(FollowingPlayer):
+    """Chooses among the nearest ways to turn a card by how many shuffles each one wins."""
+
+    def _plan(self, views: Views, row: int, stream: int, line: Array) -> int:
+        work = new_stretch(max(self.effort, _STRETCH_STATES)), new_workspace(5 * self.effort)
+        state, unseen = views.states[row : row + 1], views.unseen[row]
+        return _plan(state, unseen, views.offered[row], stream, self.effort, *work, line)

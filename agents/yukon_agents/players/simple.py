@@ -1,0 +1,59 @@
+"""`random` and `greedy`, which look at one move only."""
+
+from yukon_agents.players.base import BuiltInPlayer
+from yukon_env.cards import FOUNDATION, GIVE_UP
+from yukon_env.chance import draw_below, scramble
+from yukon_env.jit import Array, helper, inline, kernel
+from yukon_env.observation import Views, offered_count
+from yukon_env.rules import lies_on_a_fit, turns_a_card
+from yukon_env.state import GROUND, State
+
+
+@kernel
+def _choose_at_random(offered: Array, streams: Array, actions: Array) -> None:
+    for row in range(len(actions)):
+        actions[row] = offered[row, draw_below(streams[row], offered_count(offered[row]))[1]]
+
+
+class RandomPlayer(BuiltInPlayer):
+    """Any action in the mask, each as likely."""
+
+    def _choose(self, views: Views, games: Array, streams: Array, actions: Array) -> None:
+        _choose_at_random(views.offered, streams, actions)
+
+
+@inline
+def _appeal(state: State, action: int) -> int:
+    card = action >> 3
+    if action == GIVE_UP or state.pile[card] == FOUNDATION:
+        return 0
+    if turns_a_card(state, card):
+        return 5 + min(int(state.face_down[state.pile[card]]), 6)
+    if action & 7 == FOUNDATION:
+        return 4
+    if lies_on_a_fit(state, card):
+        return 1
+    return 3 if state.below[card] == GROUND else 2
+
+
+@helper
+def greedy_move(state: State, offered: Array, stream: int) -> int:
+    best, best_score = GIVE_UP, -1
+    for action in offered[: offered_count(offered)]:
+        score = _appeal(state, action) << 16 | scramble(stream ^ action) & 0xFFFF
+        if score > best_score:
+            best, best_score = action, score
+    return best
+
+
+@kernel
+def _choose_greedily(states: Array, offered: Array, streams: Array, actions: Array) -> None:
+    for row in range(len(actions)):
+        actions[row] = greedy_move(states[row], offered[row], streams[row])
+
+
+class GreedyPlayer(BuiltInPlayer):
+    """In order: turn a card, go home, empty a column, join two runs. Ties fall at random."""
+
+    def _choose(self, views: Views, games: Array, streams: Array, actions: Array) -> None:
+        _choose_greedily(views.states, views.offered, streams, actions)

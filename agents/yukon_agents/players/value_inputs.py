@@ -1,0 +1,207 @@
+"""A leaf as the planner's network reads it: a few words for each card, pile and suit.
+
+A word is a row of an embedding table. None names a suit or a column, so what is learned of one
+holds for all, and none depends on where an unseen card lies.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from yukon_env import reach
+from yukon_env.cards import CARDS, COLUMNS, DECK, RANK, SUIT
+from yukon_env.games import CHILDREN, PARENTS, YUKON
+from yukon_env.jit import Array, bit_count, helper, inline, lowest_bit, stack_array
+from yukon_env.outlook import lower_of_suit
+from yukon_env.rules import has, lies_on_a_fit, turns_a_card
+from yukon_env.state import GROUND, State
+
+_UNSEEN, _FITS, _MISFIT = range(3)
+_KINDS = 3
+# Where another card is, from this one. Five values from _ELSEWHERE say how it lies there.
+_ABSENT, _AT_HOME, _NOT_SEEN, _JUST_BENEATH, _BENEATH, _JUST_ABOVE, _ABOVE, _ELSEWHERE = range(8)
+_RELATIONS = _ELSEWHERE + 5
+# What a card lies on.
+_ON_FACE_DOWN, _ON_FIT, _ON_MISFIT, _ON_GROUND, _ON_LOWER, _KING_ON_GROUND, _ON_UNKNOWN = range(7)
+# The round of `reach.widen` in which something becomes possible: 0 to 5 or later, or these two.
+_LATE, _WITH_LUCK, _NEVER = 5, 6, 7
+
+_TABLES = {
+    "rank": (_KINDS, 13),
+    "parents": (_KINDS, _RELATIONS, _RELATIONS),
+    "children": (_KINDS, _RELATIONS, _RELATIONS),
+    "support": (7, 7),
+    "cover": (7, 6),
+    "rounds": (_KINDS, 8, 8),
+    "way_home": (_KINDS, 6, 3, 2),
+    "previous_home": (_KINDS, _RELATIONS),
+}
+_SIZES = [math.prod(shape) for shape in _TABLES.values()]
+_STARTS = np.cumsum([0, *_SIZES])
+_RANK, _PARENTS, _CHILDREN, _SUPPORT, _COVER, _ROUNDS, _WAY_HOME, _PREVIOUS_HOME = range(8)
+WORDS_A_CARD = len(_TABLES)
+CARD_WORDS = int(_STARTS[-1])
+
+# The piles are the seven columns and the unseen cards. A card at home is in none.
+PILES = COLUMNS + 1
+_EMPTY_COLUMN, _JUST_TURNED, _UNSEEN_PILE = 7, 8, 15
+PILE_WORDS = _UNSEEN_PILE + 22
+SUIT_WORDS = 14
+
+INPUTS = np.dtype(
+    [
+        ("cards", np.int16, (CARDS, WORDS_A_CARD)),
+        ("pile_of", np.int8, CARDS),
+        ("piles", np.int8, PILES),
+        ("suits", np.int8, 4),
+    ]
+)
+
+
+def _members(sets: Array) -> Array:
+    """Indexed [game, card]: the one or two cards of each set, padded with -1."""
+    lists = [[card for card in range(CARDS) if bits >> card & 1] for bits in sets.ravel().tolist()]
+    padded = np.array([[*cards, -1, -1][:2] for cards in lists], np.int8)
+    return padded.reshape(*sets.shape, 2)
+
+
+_PARENT_PAIRS, _CHILD_PAIRS = _members(PARENTS), _members(CHILDREN)
+
+
+@inline
+def _mark(rounds: Array, cards: int, value: int) -> None:
+    cards &= DECK
+    while cards:
+        rounds[lowest_bit(cards)] = value
+        cards &= cards - 1
+
+
+@inline
+def _time_reach(state: State, unseen: int, lifted: Array, opened: Array) -> tuple[int, bool]:
+    """When each card can move, and when it can be uncovered, or for an unseen one be played.
+
+    Returns the cards that can go home without luck, and whether any hope is left.
+    """
+    now, rounds = reach.start(state, unseen), 0
+    lifted[:] = opened[:] = _NEVER
+    done = 0
+    while True:
+        newly = (now.uncovered & ~unseen | now.wanted & unseen) & ~done
+        _mark(opened, newly, min(rounds, _LATE))
+        done |= newly
+        wider = reach.widen(state, unseen, now)
+        if reach.is_settled(now, wider):
+            break
+        _mark(lifted, wider.lifted & ~now.lifted, min(rounds, _LATE))
+        now, rounds = wider, rounds + 1
+    best = reach.hope(state, unseen, now)
+    _mark(lifted, best.lifted & ~now.lifted, _WITH_LUCK)
+    _mark(opened, best.uncovered & ~done, _WITH_LUCK)
+    return now.homed, best.homed == DECK
+
+
+@inline
+def _support(state: State, card: int) -> int:
+    below = state.below[card]
+    if lies_on_a_fit(state, card):
+        return _KING_ON_GROUND if below == GROUND else _ON_LOWER if below == card - 1 else _ON_FIT
+    if below == GROUND:
+        return _ON_GROUND
+    return _ON_FACE_DOWN if turns_a_card(state, card) else _ON_MISFIT
+
+
+@inline
+def _relation(state: State, unseen: int, card: int, other: int, elsewhere: Array) -> int:
+    if other < 0:
+        return _ABSENT
+    if has(state.home | unseen, other):
+        return _NOT_SEEN if has(unseen, other) else _AT_HOME
+    if has(unseen, card) or state.pile[other] != state.pile[card]:
+        return int(_ELSEWHERE + elsewhere[other])
+    if state.depth[other] < state.depth[card]:
+        return _JUST_BENEATH if state.below[card] == other else _BENEATH
+    return _JUST_ABOVE if state.below[other] == card else _ABOVE
+
+
+@inline
+def _pair(state: State, unseen: int, card: int, others: Array, elsewhere: Array) -> int:
+    first = _relation(state, unseen, card, others[0], elsewhere)
+    second = _relation(state, unseen, card, others[1], elsewhere)
+    if state.game == YUKON and first > second:  # The two cards of a colour are alike.
+        first, second = second, first
+    return _RELATIONS * first + second
+
+
+@inline
+def _read_column(
+    state: State, unseen: int, column: int, kinds: Array, burial: Array, footing: Array, out: Any
+) -> int:
+    """Returns the cards that lie above a lower card of their suit."""
+    face_down = min(state.face_down[column], 6)
+    out.piles[column] = face_down if state.height[column] else _EMPTY_COLUMN
+    if has(unseen, state.top[column]):
+        out.piles[column] += _JUST_TURNED
+    card, cards, misfits = state.top[column], 0, 0
+    while has(state.face_up & ~unseen, card):
+        kinds[card] = _FITS if lies_on_a_fit(state, card) else _MISFIT
+        misfits += kinds[card] == _MISFIT
+        cards |= 1 << card
+        card = state.below[card]
+
+    card, above, blockers = state.top[column], 0, 0
+    while cards:
+        cards ^= 1 << card
+        support = _support(state, card)
+        cover = 0 if card == state.top[column] else 1 + min(above, 5)
+        burial[card] = min(cover, 4)
+        footing[card] = _ON_FIT if kinds[card] == _FITS else support
+        if support == _ON_MISFIT and face_down:
+            footing[card] = _ON_GROUND + 1
+        out.pile_of[card] = column
+        out.cards[card, _SUPPORT] = 7 * support + face_down
+        out.cards[card, _COVER] = 6 * cover + min(misfits - above, 4)
+        blockers |= (cards & lower_of_suit(card) != 0) << card
+        above += kinds[card] == _MISFIT
+        card = state.below[card]
+    return blockers
+
+
+@helper
+def read_leaf(state: State, unseen: int, out: Any) -> bool:
+    """Fill in an `INPUTS` record. Returns False instead if the game is surely lost."""
+    lifted, opened = stack_array(CARDS, np.int8), stack_array(CARDS, np.int8)
+    homed, hopeful = _time_reach(state, unseen, lifted, opened)
+    if not hopeful:
+        return False
+
+    kinds = stack_array(CARDS, np.int8)
+    burial, footing = stack_array(CARDS, np.int8), stack_array(CARDS, np.int8)
+    for card in range(CARDS):
+        kinds[card], out.pile_of[card] = _UNSEEN, COLUMNS if has(unseen, card) else PILES
+        out.cards[card, _SUPPORT], out.cards[card, _COVER] = 7 * _ON_UNKNOWN, 5
+    blockers = 0
+    for column in range(COLUMNS):
+        blockers |= _read_column(state, unseen, column, kinds, burial, footing, out)
+    out.piles[COLUMNS] = _UNSEEN_PILE + min(bit_count(unseen), 21)
+    for suit in range(4):
+        out.suits[suit] = state.foundation[suit]
+
+    for card in range(CARDS):
+        if has(state.home, card):
+            continue
+        words, kind = out.cards[card], kinds[card]
+        parents = _pair(state, unseen, card, _PARENT_PAIRS[state.game, card], burial)
+        children = _pair(state, unseen, card, _CHILD_PAIRS[state.game, card], footing)
+        previous = _relation(state, unseen, card, card - 1 if RANK[card] else -1, burial)
+        distance = min(RANK[card] - state.foundation[SUIT[card]], 5)
+        way = 0 if has(homed, card) else 1 if lower_of_suit(card) & unseen else 2
+        words[_RANK] = 13 * kind + RANK[card]
+        words[_PARENTS] = _RELATIONS**2 * kind + parents
+        words[_CHILDREN] = _RELATIONS**2 * kind + children
+        words[_ROUNDS] = 64 * kind + 8 * lifted[card] + opened[card]
+        words[_WAY_HOME] = 36 * kind + 6 * distance + 2 * way + has(blockers, card)
+        words[_PREVIOUS_HOME] = _RELATIONS * kind + previous
+        for table in range(WORDS_A_CARD):
+            words[table] += _STARTS[table]
+    return True

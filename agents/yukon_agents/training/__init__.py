@@ -1,0 +1,1 @@
+"""Training runs. Importing a learner imports torch."""

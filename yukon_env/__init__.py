@@ -1,0 +1,21 @@
+"""Russian Solitaire, Alaska and Yukon for Gymnasium. Importing this registers the environments."""
+
+import gymnasium
+
+from yukon_env.errors import InputError
+from yukon_env.games import ENV_IDS
+from yukon_env.position import Position
+
+__all__ = ["InputError", "Position"]
+
+for _game, _id in ENV_IDS.items():
+    # The environment checks its own input and call order, so it needs no wrapper to slow it down
+    # or to hide `action_masks`.
+    gymnasium.register(
+        _id,
+        entry_point="yukon_env.env:SolitaireEnv",
+        vector_entry_point="yukon_env.vector:SolitaireVectorEnv",
+        kwargs={"game": _game},
+        order_enforce=False,
+        disable_env_checker=True,
+    )

@@ -1,0 +1,52 @@
+"""SplitMix64, the one source of chance in compiled code. Deal numbers depend on it for good.
+
+A stream is a single signed 64-bit integer, so it is cheap to store with each game.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from yukon_env.jit import Array, inline
+
+_GAMMA = np.uint64(0x9E3779B97F4A7C15)
+_FIRST = np.uint64(0xBF58476D1CE4E5B9)
+_SECOND = np.uint64(0x94D049BB133111EB)
+
+
+def signed(number: int) -> int:
+    """A number below 2**64 with the same bits, as kernels take it."""
+    return number - 2**64 if number >= 2**63 else number
+
+
+@inline
+def advance(stream: int) -> Any:
+    return np.int64(np.uint64(stream) + _GAMMA)
+
+
+@inline
+def scramble(value: int) -> Any:
+    bits = np.uint64(value)
+    bits = (bits ^ (bits >> np.uint64(30))) * _FIRST
+    bits = (bits ^ (bits >> np.uint64(27))) * _SECOND
+    return np.int64(bits ^ (bits >> np.uint64(31)))
+
+
+@inline
+def draw_below(stream: int, bound: int) -> tuple[int, int]:
+    """The stream after one draw, and a number uniform in `range(bound)`, for bounds below 2**31."""
+    while True:
+        stream = advance(stream)
+        product = (scramble(stream) >> 32 & 0xFFFFFFFF) * bound
+        fraction = product & 0xFFFFFFFF
+        # Lemire's rejection: without it some results would be very slightly likelier.
+        if fraction >= bound or fraction >= 2**32 % bound:
+            return stream, product >> 32
+
+
+@inline
+def shuffle(items: Array, stream: int) -> int:
+    for last in range(len(items) - 1, 0, -1):
+        stream, other = draw_below(stream, last + 1)
+        items[last], items[other] = items[other], items[last]
+    return stream

@@ -1,0 +1,133 @@
+"""A row of small numbers for each move: what it does, and the outlook after it."""
+
+from typing import Any
+
+import numpy as np
+
+from yukon_env.cards import FOUNDATION, GIVE_UP, MAX_MOVES, RANK, SUIT
+from yukon_env.games import CHILDREN, PARENTS
+from yukon_env.jit import Array, bit_count, inline, kernel, stack_array, stack_copy
+from yukon_env.outlook import OUTLOOK, OUTLOOK_SIZES, survey
+from yukon_env.rules import has, is_next_home, lies_on_a_fit, play, turns_a_card
+from yukon_env.solver.pruning import is_safe_home
+from yukon_env.state import GROUND, State
+
+# Each feature with its usual size.
+_MOVE_SIZES = {
+    "offered": 1,
+    "to_foundation": 1,
+    "safe_to_foundation": 1,
+    "from_foundation": 1,
+    "to_empty_column": 1,
+    "to_lower_neighbour": 1,
+    "turns_a_card": 1,
+    "empties_a_column": 1,
+    "breaks_a_run": 1,
+    "rank": 8,
+    "ranks_from_home": 8,
+    "cards_moved": 8,
+    "misfits_moved": 4,
+    "misfits_left": 4,
+    "misfits_covered": 4,
+    "face_down_left": 4,
+    "face_down_covered": 4,
+    "uncovers_next_home": 1,
+    "covers_next_home": 1,
+    "seen_rivals": 1,  # other cards that the destination could take
+    "unseen_rivals": 1,
+    "seen_parents_left": 1,  # other cards that this one could go on
+    "unseen_parents_left": 1,
+    "unseen_children": 1,
+}
+_MOVE = np.dtype([(name, np.int8) for name in _MOVE_SIZES])
+_ROW = np.dtype([("move", _MOVE), ("after", OUTLOOK), ("change", OUTLOOK)])
+_AFTER, _COUNTS = len(_MOVE_SIZES), len(OUTLOOK_SIZES)
+_CHANGE = _AFTER + _COUNTS
+
+MOVE_FEATURES = (
+    *_MOVE_SIZES,
+    *(f"after.{name}" for name in OUTLOOK_SIZES),
+    *(f"change.{name}" for name in OUTLOOK_SIZES),
+)
+# Dividing by these brings every feature near the range -1 to 1.
+FEATURE_SIZES = np.array(
+    [*_MOVE_SIZES.values(), *OUTLOOK_SIZES.values(), *(n**0.5 for n in OUTLOOK_SIZES.values())],
+    np.float32,
+)
+
+
+@inline
+def _misfits_from(state: State, card: int) -> int:
+    count = 0
+    while has(state.face_up, card):
+        count += not lies_on_a_fit(state, card)
+        card = state.below[card]
+    return count
+
+
+@inline
+def _describe(state: State, unseen: int, action: int, out: Any) -> None:
+    card, destination = action >> 3, action & 7
+    source, below = state.pile[card], state.below[card]
+    parents = PARENTS[state.game, card]
+    out.rank = RANK[card]
+    out.unseen_children = bit_count(CHILDREN[state.game, card] & unseen)
+    if source == FOUNDATION:
+        out.from_foundation = 1
+    else:
+        out.turns_a_card = turns_a_card(state, card)
+        out.empties_a_column = below == GROUND
+        out.breaks_a_run = lies_on_a_fit(state, card)
+        out.ranks_from_home = RANK[card] - state.foundation[SUIT[card]]
+        out.cards_moved = state.height[source] - state.depth[card]
+        out.misfits_left = _misfits_from(state, below)
+        out.misfits_moved = _misfits_from(state, state.top[source]) - out.misfits_left
+        out.face_down_left = state.face_down[source]
+        if below != GROUND and not has(unseen, below):
+            out.uncovers_next_home = is_next_home(state, below)
+    if destination == FOUNDATION:
+        out.to_foundation = 1
+        out.safe_to_foundation = is_safe_home(state, card)
+    elif state.top[destination] == GROUND:
+        out.to_empty_column = 1
+    else:
+        top = state.top[destination]
+        parents ^= 1 << top
+        rivals = CHILDREN[state.game, top] & ~(1 << card | state.home)
+        out.to_lower_neighbour = RANK[top] < RANK[card]
+        out.misfits_covered = _misfits_from(state, top)
+        out.face_down_covered = state.face_down[destination]
+        out.covers_next_home = is_next_home(state, top)
+        out.seen_rivals = bit_count(rivals & ~unseen)
+        out.unseen_rivals = bit_count(rivals & unseen)
+    out.seen_parents_left = bit_count(parents & ~(unseen | state.home))
+    out.unseen_parents_left = bit_count(parents & unseen)
+
+
+@kernel
+def _describe_each(states: Array, unseen: Array, offered: Array, rows: Array, raw: Array) -> None:
+    before = stack_array(_COUNTS, np.int8)
+    for game in range(len(states)):
+        state = states[game]
+        survey(state, unseen[game], rows[game, 0].change)
+        for index in range(_COUNTS):
+            before[index] = raw[game, 0, _CHANGE + index]
+        for slot in range(MAX_MOVES):
+            action, row, numbers = offered[game, slot], rows[game, slot], raw[game, slot]
+            if action == GIVE_UP and slot > 0:
+                break
+            row.move.offered = 1
+            after = stack_copy(state)
+            if action != GIVE_UP:
+                _describe(state, unseen[game], action, row.move)
+                play(after, action)
+            survey(after, unseen[game], row.after)
+            for index in range(_COUNTS):
+                numbers[_CHANGE + index] = numbers[_AFTER + index] - before[index]
+
+
+def describe_moves(states: Array, unseen: Array, offered: Array) -> Array:
+    """Rows of shape (games, MAX_MOVES, features) for the arrays of an `observation.Views`."""
+    raw = np.zeros((len(states), MAX_MOVES, len(MOVE_FEATURES)), np.int8)
+    _describe_each(states, unseen, offered, raw.view(_ROW)[..., 0], raw)
+    return raw

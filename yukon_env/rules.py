@@ -1,0 +1,146 @@
+"""The rules: which moves are legal, and what a move does. Everything else calls these."""
+
+import numpy as np
+
+from yukon_env.cards import CARDS, COLUMNS, DECK, FOUNDATION, KING, KINGS, MAX_MOVES, RANK, SUIT
+from yukon_env.games import CHILDREN, PARENTS, TAKES_BACK
+from yukon_env.jit import Array, helper, inline, lowest_bit, stack_array, stack_copy
+from yukon_env.state import GROUND, HOME, IS_FACE_DOWN, LIES_ON, State, lay, lay_home
+
+
+@inline
+def has(cards: int, card: int) -> bool:
+    return cards >> card & 1 != 0
+
+
+@inline
+def is_won(state: State) -> bool:
+    return state.home == DECK
+
+
+@inline
+def face_down_cards(state: State) -> int:
+    return DECK & ~(state.face_up | state.home)
+
+
+@inline
+def is_next_home(state: State, card: int) -> bool:
+    return bool(RANK[card] == state.foundation[SUIT[card]])
+
+
+@inline
+def legal_moves(state: State, moves: Array) -> int:
+    """Write the legal actions into `moves`, in no promised order, and return how many."""
+    movable = state.face_up
+    if TAKES_BACK[state.game]:
+        movable |= state.home & (KINGS | ~state.home >> 1)
+    count = 0
+    for column in range(COLUMNS):
+        top = state.top[column]
+        if top == GROUND:
+            fitting = KINGS & movable
+        else:
+            fitting = CHILDREN[state.game, top] & movable
+            # Writing first and counting afterwards avoids a branch that cannot be predicted.
+            moves[count] = 8 * top + FOUNDATION
+            count += is_next_home(state, top)
+        while fitting:
+            card = lowest_bit(fitting)
+            fitting &= fitting - 1
+            moves[count] = 8 * card + column
+            count += state.pile[card] != column
+    return count
+
+
+@inline
+def turns_a_card(state: State, card: int) -> bool:
+    """Whether moving `card` away exposes a face-down card."""
+    below = state.below[card]
+    return bool(below < CARDS and not has(state.face_up, below))
+
+
+@inline
+def lies_on_a_fit(state: State, card: int) -> bool:
+    """Whether a legal move could have put a card of the columns where it lies."""
+    below = state.below[card]
+    if below == GROUND:
+        return bool(RANK[card] == KING)
+    return has(PARENTS[state.game, card] & state.face_up, below)
+
+
+@inline
+def is_irreversible(state: State, action: int) -> bool:
+    """Whether no position up to this one can come again after the move.
+
+    A card only ever lands on a fit, so a card that leaves anything else can never be back on it.
+    """
+    card, destination = action >> 3, action & 7
+    if state.pile[card] == FOUNDATION:
+        return False
+    if destination == FOUNDATION and not TAKES_BACK[state.game]:
+        return True
+    return not lies_on_a_fit(state, card)
+
+
+@inline
+def key_after(state: State, action: int) -> int:
+    card, destination = action >> 3, action & 7
+    below = state.below[card]
+    onto = HOME if destination == FOUNDATION else state.top[destination]
+    key: int = state.key ^ LIES_ON[card, below] ^ LIES_ON[card, onto]
+    if turns_a_card(state, card):
+        key ^= IS_FACE_DOWN[below]
+    return key
+
+
+@inline
+def play(state: State, action: int) -> None:
+    """Make a legal move."""
+    card, destination = action >> 3, action & 7
+    source, below, depth = state.pile[card], state.below[card], state.depth[card]
+    state.key ^= LIES_ON[card, below]
+    if source == FOUNDATION:
+        state.home ^= 1 << card
+        state.foundation[SUIT[card]] -= 1
+        lay(state, card, destination, True)
+        return
+
+    if turns_a_card(state, card):
+        state.face_up |= 1 << below
+        state.face_down[source] -= 1
+        state.key ^= IS_FACE_DOWN[below]
+    if destination == FOUNDATION:
+        state.face_up ^= 1 << card
+        lay_home(state, card)
+    else:
+        rise = state.height[destination] - depth
+        carried = state.top[source]
+        while carried != below:
+            state.pile[carried] = destination
+            state.depth[carried] += rise
+            carried = state.below[carried]
+        state.below[card] = state.top[destination]
+        state.key ^= LIES_ON[card, state.top[destination]]
+        state.top[destination] = state.top[source]
+        state.height[destination] = state.height[source] + rise
+    state.top[source] = below
+    state.height[source] = depth
+
+
+@helper
+def is_legal(state: State, action: int) -> bool:
+    moves = stack_array(MAX_MOVES, np.int16)
+    found = False
+    for index in range(legal_moves(state, moves)):
+        found |= moves[index] == action
+    return found
+
+
+@helper
+def replays_to_a_win(start: State, line: Array) -> bool:
+    state = stack_copy(start)
+    for action in line:
+        if not is_legal(state, action):
+            return False
+        play(state, action)
+    return is_won(state)

@@ -1,0 +1,110 @@
+"""Taking the detours out of a winning line.
+
+Here a move is a card and what it is put on, which keeps its meaning when columns change places.
+"""
+
+import numpy as np
+
+from yukon_env.cards import COLUMNS, FOUNDATION, MAX_MOVES
+from yukon_env.jit import Array, helper, inline, stack_array, stack_copy
+from yukon_env.rules import is_legal, is_won, key_after, legal_moves, play
+from yukon_env.state import HOME, State
+
+_IMPOSSIBLE = -1
+
+
+@inline
+def _placement(state: State, action: int) -> int:
+    destination = action & 7
+    return 64 * (action >> 3) + (HOME if destination == FOUNDATION else state.top[destination])
+
+
+@helper
+def _action(state: State, placement: int) -> int:
+    card, onto = placement >> 6, placement & 63
+    destination = FOUNDATION
+    for column in range(COLUMNS - 1, -1, -1):
+        if state.top[column] == onto:
+            destination = column
+    action = 8 * card + destination
+    possible = (destination == FOUNDATION) == (onto == HOME) and is_legal(state, action)
+    return action if possible else _IMPOSSIBLE
+
+
+@helper
+def _take_shortcuts(start: State, line: Array, keys: Array) -> int:
+    """From each position, jump to the latest one of the line that is one move away."""
+    state = stack_copy(start)
+    for index in range(len(line)):
+        play(state, _action(state, line[index]))
+        keys[index] = state.key
+
+    state = stack_copy(start)
+    moves = stack_array(MAX_MOVES, np.int16)
+    length, reached = 0, -1
+    while reached < len(line) - 1:
+        best = _IMPOSSIBLE
+        for action in moves[: legal_moves(state, moves)]:
+            key = key_after(state, action)
+            for later in range(len(line) - 1, reached, -1):
+                if keys[later] == key:
+                    best, reached = action, later
+                    break
+        line[length] = _placement(state, best)
+        length += 1
+        play(state, best)
+    return length
+
+
+@helper
+def _wins_with(start: State, rest: Array, kept: Array) -> int:
+    """Play those moves of `rest` that are still possible. Returns how many if they win, or -1."""
+    state = stack_copy(start)
+    length = 0
+    for placement in rest:
+        action = _action(state, placement)
+        if action != _IMPOSSIBLE:
+            play(state, action)
+            kept[length] = placement
+            length += 1
+        elif placement & 63 == HOME:
+            return -1
+    return length if is_won(state) else -1
+
+
+@helper
+def _drop_needless_moves(start: State, line: Array, spare: Array) -> int:
+    state = stack_copy(start)
+    index, length = 0, len(line)
+    while index < length:
+        kept = -1 if line[index] & 63 == HOME else _wins_with(state, line[index + 1 : length], spare)
+        if kept < 0:
+            play(state, _action(state, line[index]))
+            index += 1
+            continue
+        for offset in range(kept):
+            line[index + offset] = spare[offset]
+        length = index + kept
+    return length
+
+
+@helper
+def shorten(start: State, line: Array, spare: Array) -> int:
+    """Shorten a win in place, and return its new length. `spare` is int64, and as long."""
+    state = stack_copy(start)
+    for index in range(len(line)):
+        action = line[index]
+        line[index] = _placement(state, action)
+        play(state, action)
+
+    length, before = len(line), -1
+    while length != before:
+        before = length
+        length = _take_shortcuts(start, line[:length], spare)
+        length = _drop_needless_moves(start, line[:length], spare)
+
+    state = stack_copy(start)
+    for index in range(length):
+        line[index] = _action(state, line[index])
+        play(state, line[index])
+    return length
