@@ -9,8 +9,8 @@ from yukon_env.chance import advance, scramble, shuffle
 from yukon_env.errors import InputError, quoted, whole_number
 from yukon_env.games import OPEN
 from yukon_env.jit import Array, inline, kernel, stack_array
-from yukon_env.notation import OPENING_FACE_DOWN, Layout, unpack
-from yukon_env.state import STATE, State, clear, lay
+from yukon_env.notation import OPENING_FACE_DOWN, PACKED_SIZE, Layout
+from yukon_env.state import STATE, State, assemble, clear, lay
 
 LAST_DEAL = 2**64 - 1
 LAST_PYSOL_DEAL = 10**20 - 1
@@ -76,9 +76,18 @@ def pysol_layout(number: int) -> Layout:
     return Layout(columns, OPENING_FACE_DOWN, [0] * 4)
 
 
+def packed_states(game: int, mode: int, packed: bytes) -> Array:
+    """A `STATE` array from the results of `Layout.pack`, one after another."""
+    layouts = np.frombuffer(bytearray(packed), np.int8).reshape(-1, PACKED_SIZE)
+    if mode == OPEN:
+        layouts[:, -COLUMNS:] = 0
+    states = np.zeros(len(layouts), STATE)
+    assemble(states, game, layouts)
+    return states
+
+
 def layout_states(game: int, mode: int, layouts: list[Layout]) -> Array:
-    shown = [layout.opened() for layout in layouts] if mode == OPEN else layouts
-    return unpack(game, b"".join(layout.pack() for layout in shown))
+    return packed_states(game, mode, b"".join(layout.pack() for layout in layouts))
 
 
 def named_state(game: int, mode: int, name: object) -> Array:

@@ -7,10 +7,10 @@ import numpy as np
 
 from yukon_env.cards import CARDS, COLUMNS, NAMES
 from yukon_env.errors import InputError, quoted
-from yukon_env.jit import Array
-from yukon_env.state import GROUND, STATE, assemble
+from yukon_env.state import GROUND
 
 UNKNOWN = -1
+PACKED_SIZE = CARDS + 2 * COLUMNS
 OPENING_HEIGHTS = [1, 6, 7, 8, 9, 10, 11]
 OPENING_FACE_DOWN = [0, 1, 2, 3, 4, 5, 6]
 MOVE_NAMES = tuple(f"{card}>{place}" for card in NAMES for place in "1234567F")
@@ -66,6 +66,9 @@ class Layout(NamedTuple):
         if faults:
             raise InputError(", and ".join(faults))
 
+    def foundation_tops(self) -> list[int]:
+        return [13 * suit + count - 1 for suit, count in enumerate(self.foundation) if count]
+
     def has_unknown(self) -> bool:
         return any(UNKNOWN in column for column in self.columns)
 
@@ -76,9 +79,6 @@ class Layout(NamedTuple):
             for column, down in zip(self.columns, self.face_down, strict=True)
         ]
         return self._replace(columns=columns)
-
-    def opened(self) -> "Layout":
-        return self._replace(face_down=[0] * COLUMNS)
 
     def pack(self) -> bytes:
         """The 52 cards, then 7 heights and 7 face-down counts. Unknown cards are filled in."""
@@ -98,17 +98,9 @@ class Layout(NamedTuple):
             for column, down in zip(self.columns, self.face_down, strict=True)
         ]
         if any(self.foundation):
-            tops = [NAMES[13 * suit + n - 1] for suit, n in enumerate(self.foundation) if n]
+            tops = [NAMES[card] for card in self.foundation_tops()]
             fields.insert(0, "Foundations: " + " ".join(tops))
         return " | ".join(fields)
-
-
-def unpack(game: int, packed: bytes) -> Array:
-    """A `STATE` array from packed layouts, one after another."""
-    layouts = np.frombuffer(bytearray(packed), np.int8).reshape(-1, CARDS + 2 * COLUMNS)
-    states = np.zeros(len(layouts), STATE)
-    assemble(states, game, layouts)
-    return states
 
 
 def layout_of(state: np.void) -> Layout:

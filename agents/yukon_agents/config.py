@@ -104,7 +104,8 @@ class Config:
     value_weight: float = _setting(0.5, _real(0, 100))
     winnable_only: bool = _setting(False, _flag)
 
-    effort: int = _setting(100, _whole(10, 10**5))
+    effort: int = _setting(60, _whole(10, 10**5))
+    contrast: float = _setting(150.0, _real(0, 10**4))
 
     validate_every: int = _setting(1_000_000, _whole(1, 10**15))
     validation_deals: int | None = _setting(None, _optional(_whole(1, 10**6)))
@@ -132,6 +133,11 @@ class Config:
         if changes.get("steps") or changes.get("minutes"):
             changes = {"steps": None, "minutes": None, **changes}
         return dataclasses.replace(self, **changes)
+
+    def differences(self, other: "Config") -> list[str]:
+        """The settings that differ, besides those that only say where the work runs."""
+        names = (name for name in _PARSERS if name not in ("device", "threads"))
+        return [name for name in names if getattr(self, name) != getattr(other, name)]
 
     def to_yaml(self) -> str:
         return yaml.safe_dump({"format": FORMAT, **dataclasses.asdict(self)}, sort_keys=False)

@@ -3,10 +3,9 @@
 import copy
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from yukon_agents.checkpoint import Checkpoint, load_checkpoint, under
 from yukon_agents.players import planner, search
@@ -17,12 +16,11 @@ from yukon_agents.players.simple import GreedyPlayer, RandomPlayer
 from yukon_env.errors import InputError, quoted, unknown
 from yukon_env.games import GAMES, MODES, game_number, mode_number
 
-NAMES = ("random", "greedy", "ppo", "search", "planner", "solver")
+FAIR_PLAYERS = ("random", "greedy", "ppo", "search", "planner")
 WEIGHTS = Path(__file__).parents[1] / "weights"
 
 
-@dataclass(frozen=True)
-class Entrant:
+class Entrant(NamedTuple):
     """A named player, in a form that can be sent to a worker."""
 
     name: str
@@ -76,7 +74,7 @@ def find_entrant(
     elif not name or not Path(name).exists():
         if Path(name).suffix or len(Path(name).parts) > 1:
             raise InputError(f"there is no run or checkpoint at {name}")
-        raise unknown("player", name, NAMES)
+        raise unknown("player", name, (*FAIR_PLAYERS, "solver"))
     elif Path(name).suffix.lower() == ".zip":
         if not allow_pickle:
             raise InputError(

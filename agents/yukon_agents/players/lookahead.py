@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from yukon_agents.players.stretch import Stretch, explore, new_stretch
+from yukon_agents.players.stretch import Stretch, begin, expand, is_leaf, new_stretch
 from yukon_agents.players.value_inputs import INPUTS
 from yukon_agents.players.value_net import ValueNet, win_chance
-from yukon_env.jit import Array, bit_count, helper, lowest_bit, stack_copy
+from yukon_env.jit import Array, bit_count, helper, inline, lowest_bit, stack_copy
 from yukon_env.observation import exchange
 from yukon_env.rules import face_down_cards
 from yukon_env.solver.pruning import ALL_RULES
@@ -15,8 +15,9 @@ from yukon_env.solver.search import LOST, WON, Workspace, new_workspace, search
 from yukon_env.state import State
 
 import os
-T = np.array([int(x) for x in os.environ.get("T", "60,10,50,100").split(",")])
-_NEAR_ROOM = 1000
+T = np.array([int(x) for x in os.environ.get("T", "60,10,50,100,0").split(",")])
+_NEAR_ROOM = 300
+_NODE_BITS = 2**32 - 1
 _LEAST_WIDTH = 500
 _LEAST_TO_LOOK_PAST = 2000
 _ENDING_STATES = 1000
@@ -25,7 +26,6 @@ _ENDING_STATES = 1000
 class Workspaces(NamedTuple):
     root: Stretch  # up to the next turned card
     near: Stretch  # past it
-    chances: Array
     solver: Workspace
     scratch: Array
 
@@ -35,30 +35,65 @@ def new_workspaces(effort: int) -> Workspaces:
     return Workspaces(
         new_stretch(room),
         new_stretch(_NEAR_ROOM),
-        np.empty(room),
         new_workspace(10 * room),
         np.zeros(1, INPUTS),
     )
 
 
-@helper
-def ending_chance(state: State, work: Workspaces) -> tuple[float, int]:
-    """For a position with every card known. Also returns the positions entered."""
-    verdict, entered, _ = search(state, ALL_RULES, _ENDING_STATES, work.solver)
-    return (1.0 if verdict == WON else 0.0 if verdict == LOST else 0.5), entered
+@inline
+def _push(heap: Array, size: int, item: int) -> None:
+    while size and heap[(size - 1) // 2] < item:
+        heap[size], size = heap[(size - 1) // 2], (size - 1) // 2
+    heap[size] = item
+
+
+@inline
+def _pop(heap: Array, size: int) -> int:
+    """Remove the largest of `size` items. `heapq` is not open to kernels, as it allocates."""
+    largest, item, slot = heap[0], heap[size - 1], 0
+    while 2 * slot + 2 < size:
+        child = 2 * slot + 1 + (heap[2 * slot + 2] > heap[2 * slot + 1])
+        if heap[child] <= item:
+            break
+        heap[slot], slot = heap[child], child
+    heap[slot] = item
+    return int(largest)
 
 
 @helper
-def best_leaf(state: State, net: ValueNet, limit: int, work: Workspaces) -> tuple[int, float, int]:
-    """The best node of `work.near`, its chance (0 if there is none), and the positions entered."""
-    near = work.near
-    leaves, entered = explore(state, near.moves[:0], limit, near)
-    best, best_chance = 0, 0.0
-    for leaf in near.leaves[:leaves]:
-        chance = win_chance(near.states[leaf], face_down_cards(state), net, work.scratch)
-        if chance > best_chance:
-            best, best_chance = leaf, chance
-    return best, best_chance, entered
+def explore(
+    start: State, offered: Array, net: ValueNet, limit: int, work: Stretch, scratch: Array
+) -> tuple[int, int]:
+    """Search from the position that the network likes best, until it has judged `limit`.
+
+    With no leaf yet it goes on while there is room. Returns the best leaf or 0, and the node count.
+    """
+    begin(start, work)
+    unseen, chances = face_down_cards(start), work.chances
+    chances[0] = work.queue[0] = best = 0
+    waiting = entered = 1
+    while waiting and entered < len(chances) and (entered < limit or not best):
+        item = _pop(work.queue, waiting)
+        waiting, first = waiting - 1, entered
+        entered = expand(item & _NODE_BITS, offered, entered, work)
+        for node in range(first, entered):
+            chance = chances[node] = win_chance(work.states[node], unseen, net, scratch)
+            if is_leaf(node, work):
+                best = node if chance > chances[best] else best
+            elif chance > 0:
+                _push(work.queue, waiting, int(chance * 2**30) << 32 | node)
+                waiting += 1
+    return best, entered
+
+
+@helper
+def chance_of(state: State, net: ValueNet, limit: int, work: Workspaces) -> tuple[float, int]:
+    """The chance of a position in which no card is about to turn, and the positions entered."""
+    if bit_count(face_down_cards(state)) <= 1:
+        verdict, entered, _ = search(state, ALL_RULES, _ENDING_STATES, work.solver)
+        return (1.0 if verdict == WON else 0.0 if verdict == LOST else 0.5), entered
+    leaf, entered = explore(state, work.near.moves[:0], net, limit, work.near, work.scratch)
+    return work.near.chances[leaf], entered
 
 
 @helper
@@ -69,10 +104,7 @@ def _look_past(leaf: State, unseen: int, net: ValueNet, work: Workspaces) -> tup
     while rest:
         exchange(leaf, turned, lowest_bit(rest), world)
         rest &= rest - 1
-        if bit_count(unseen) <= 2:
-            chance, entered = ending_chance(world, work)
-        else:
-            _, chance, entered = best_leaf(world, net, T[0], work)
+        chance, entered = chance_of(world, net, T[0], work)
         total, spent = total + chance, spent + entered
     return total / bit_count(unseen), spent
 
@@ -82,18 +114,17 @@ def choose_leaf(
     state: State, offered: Array, net: ValueNet, effort: int, work: Workspaces
 ) -> tuple[int, float]:
     """The best node of `work.root` (0 if there is none), and its chance."""
-    root, chances, unseen = work.root, work.chances, face_down_cards(state)
-    leaves, spent = explore(state, offered, max(effort // T[1], min(effort, _LEAST_WIDTH)), root)
-    for index in range(leaves):
-        chances[index] = win_chance(root.states[root.leaves[index]], unseen, net, work.scratch)
+    root, chances, unseen = work.root, work.root.chances, face_down_cards(state)
+    width = max(effort // T[1], min(effort, _LEAST_WIDTH))
+    nodes = spent = explore(state, offered, net, width, root, work.scratch)[1]
 
     best, best_chance = 0, 0.0
-    for rank in range(min(leaves, T[2])):
+    for rank in range(T[2]):
         top = 0
-        for index in range(leaves):
-            if chances[index] > chances[top]:
-                top = index
-        leaf, chance = root.leaves[top], chances[top]
+        for node in range(nodes):
+            if chances[node] > chances[top] and is_leaf(node, root):
+                top = node
+        leaf, chance = top, chances[top]
         if chance == 0 or (rank > 0 and spent >= effort):
             break
         chances[top] = 0

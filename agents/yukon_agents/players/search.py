@@ -3,18 +3,34 @@
 import numpy as np
 
 from yukon_agents.players.following import FollowingPlayer, line_to, line_to_a_win
-from yukon_agents.players.stretch import Stretch, explore, new_stretch
-from yukon_env.jit import Array, kernel, stack_array, stack_copy
+from yukon_agents.players.stretch import Stretch, begin, expand, is_leaf, new_stretch
+from yukon_env.jit import Array, helper, kernel, stack_array, stack_copy
 from yukon_env.observation import Views, redeal
 from yukon_env.rules import face_down_cards
 from yukon_env.solver.pruning import ALL_RULES
 from yukon_env.solver.search import LOST, WON, Workspace, new_workspace, search
+from yukon_env.state import State
 
 DEFAULT_EFFORT = 10_000
 _CANDIDATES = 8
 _STRETCH_STATES = 200
 _SAMPLE_STATES = 150
 _MOST_SAMPLES = 200
+
+
+@helper
+def _nearest_leaves(start: State, offered: Array, work: Stretch, leaves: Array) -> tuple[int, int]:
+    """Search breadth first. Returns how many leaves were written, and the positions entered."""
+    begin(start, work)
+    node, entered, found = 0, 1, 0
+    while node < entered and found < len(leaves):
+        if is_leaf(node, work):
+            leaves[found] = node
+            found += 1
+        elif entered < _STRETCH_STATES or not found:
+            entered = expand(node, offered, entered, work)
+        node += 1
+    return found, entered
 
 
 @kernel
@@ -32,8 +48,8 @@ def _plan(
     length = line_to_a_win(state, unseen, solver, line)
     if length:
         return length
-    leaves, spent = explore(state, offered, _STRETCH_STATES, stretch)
-    leaves = min(leaves, _CANDIDATES)
+    candidates = stack_array(_CANDIDATES, np.int64)
+    leaves, spent = _nearest_leaves(state, offered, stretch, candidates)
     if leaves == 0:
         return 0
 
@@ -42,7 +58,7 @@ def _plan(
     for _ in range(_MOST_SAMPLES if leaves > 1 else 0):
         shared = stream  # Every candidate meets the same cards, which makes fewer samples do.
         for index in range(leaves):
-            stream = redeal(stretch.states[stretch.leaves[index]], face_down_cards(state), shared, world)
+            stream = redeal(stretch.states[candidates[index]], face_down_cards(state), shared, world)
             verdict, entered, _ = search(world, ALL_RULES, min(_SAMPLE_STATES, effort), solver)
             # Not having lost by the limit is half as good as having won.
             scores[index] += (verdict == WON) + (verdict != LOST)
@@ -53,7 +69,7 @@ def _plan(
     for index in range(leaves):
         if scores[index] > scores[best]:
             best = index
-    return line_to(stretch.leaves[best], stretch, line)
+    return line_to(candidates[best], stretch, line)
 
 
 class SearchPlayer(FollowingPlayer):

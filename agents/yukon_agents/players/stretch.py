@@ -9,17 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from yukon_env import keyset, reach
+from yukon_env import keyset
 from yukon_env.cards import FOUNDATION, GIVE_UP, MAX_MOVES
 from yukon_env.jit import Array, helper, inline, overwrite, stack_array
-from yukon_env.rules import (
-    face_down_cards,
-    is_irreversible,
-    key_after,
-    legal_moves,
-    play,
-    turns_a_card,
-)
+from yukon_env.rules import face_down_cards, key_after, legal_moves, play
 from yukon_env.solver.pruning import is_safe_home
 from yukon_env.state import STATE, State
 
@@ -31,8 +24,10 @@ class Stretch(NamedTuple):
     keys: Array
     parents: Array
     moves: Array  # the move that led to each node
-    leaves: Array  # nodes, nearest first
     table: Array
+    table_size: Array
+    chances: Array  # the network's estimate for each node
+    queue: Array
 
 
 def new_stretch(capacity: int) -> Stretch:
@@ -41,8 +36,10 @@ def new_stretch(capacity: int) -> Stretch:
         np.empty(capacity, np.int64),
         np.empty(capacity, np.int32),
         np.empty(capacity, np.int16),
-        np.empty(capacity, np.int32),
         keyset.new_table(capacity),
+        np.empty(1, np.int64),
+        np.empty(capacity, np.float64),
+        np.empty(capacity, np.int64),
     )
 
 
@@ -59,51 +56,37 @@ def _worthwhile(state: State, moves: Array, count: int) -> int:
     return kept
 
 
+@helper
+def begin(start: State, work: Stretch) -> None:
+    overwrite(work.states[0], start)
+    work.keys[0], work.table_size[0] = start.key, keyset.FIRST_SIZE
+    keyset.refill(work.table, keyset.FIRST_SIZE, work.keys[:1])
+
+
 @inline
-def _may_turn(state: State, unseen: int) -> bool:
-    return reach.close(state, unseen, reach.start(state, unseen)).uncovered & unseen != 0
+def is_leaf(node: int, work: Stretch) -> bool:
+    return face_down_cards(work.states[node]) != face_down_cards(work.states[0])
 
 
 @helper
-def explore(start: State, offered: Array, limit: int, work: Stretch) -> tuple[int, int]:
-    """Search breadth first, and return how many leaves and positions were found.
+def expand(node: int, offered: Array, entered: int, work: Stretch) -> int:
+    """Add a node's new children after the `entered` nodes, room allowing, and return the total.
 
-    It stops after `limit` positions, or goes on as far as `work` has room if there is no leaf yet.
-    The first move is one of `offered`, unless that is empty.
+    From the start only `offered` moves are tried, unless that is empty.
     """
-    states, keys, table = work.states, work.keys, work.table
-    unseen = face_down_cards(start)
-    overwrite(states[0], start)
-    keys[0], entered, leaves, size = start.key, 1, 0, keyset.FIRST_SIZE
-    keyset.refill(table, size, keys[:1])
-    moves = stack_array(MAX_MOVES, np.int16)
-    node = -1
-    while node + 1 < entered:
-        node += 1
-        state = states[node]
-        if face_down_cards(state) != unseen:
-            continue
-        # While no leaf is in sight, it pays to check that there can be one.
-        may_have_lost = node == 0 or is_irreversible(states[work.parents[node]], work.moves[node])
-        if leaves == 0 and may_have_lost and not _may_turn(state, unseen):
-            continue
-        count = legal_moves(state, moves)
-        if node == 0 and len(offered):
-            count = 0
-            for action in offered:
-                moves[count] = action
-                count += action != GIVE_UP
-        for action in moves[: _worthwhile(state, moves, count)]:
-            key = key_after(state, action)
-            if keyset.contains(table, size, key):
-                continue
-            if entered == len(states) or (entered >= limit and leaves):
-                return leaves, entered
-            overwrite(states[entered], state)
-            play(states[entered], action)
-            keys[entered], work.parents[entered], work.moves[entered] = key, node, action
-            work.leaves[leaves] = entered
-            leaves += turns_a_card(state, action >> 3)
+    state, moves = work.states[node], stack_array(MAX_MOVES, np.int16)
+    count = legal_moves(state, moves)
+    if node == 0 and len(offered):
+        count = 0
+        for action in offered:
+            moves[count] = action
+            count += action != GIVE_UP
+    for action in moves[: _worthwhile(state, moves, count)]:
+        key = key_after(state, action)
+        if entered < len(work.states) and not keyset.contains(work.table, work.table_size[0], key):
+            overwrite(work.states[entered], state)
+            play(work.states[entered], action)
+            work.keys[entered], work.parents[entered], work.moves[entered] = key, node, action
             entered += 1
-            size = keyset.add_last(table, size, keys[:entered])
-    return leaves, entered
+            work.table_size[0] = keyset.add_last(work.table, work.table_size[0], work.keys[:entered])
+    return entered

@@ -8,65 +8,13 @@ from torch.nn import functional
 
 from yukon_agents.checkpoint import Arrays
 from yukon_agents.config import Config
-from yukon_agents.players.lookahead import Workspaces, best_leaf, ending_chance, new_workspaces
-from yukon_agents.players.value_inputs import INPUTS, read_leaf
-from yukon_agents.players.value_net import ValueNet, checked_net
+from yukon_agents.players.lookahead import new_workspaces
+from yukon_agents.players.value_net import checked_net
 from yukon_agents.training.learner import fields_of, torch_restore, torch_snapshot
+from yukon_agents.training.self_play import LEAVES, new_samples, self_play
 from yukon_agents.training.value_model import ValueModel
-from yukon_env.deals import deal, next_in_stream
-from yukon_env.games import STANDARD, game_number
-from yukon_env.jit import Array, bit_count, helper, kernel, overwrite, stack_copy
-from yukon_env.notation import OPENING_FACE_DOWN
-from yukon_env.rules import face_down_cards
-from yukon_env.state import State
-
-_TURNS = sum(OPENING_FACE_DOWN)
-_WIN, _TURNED = range(2)
-
-
-@helper
-def _play_out(
-    state: State, net: ValueNet, effort: int, work: Workspaces, inputs: Array, targets: Array
-) -> tuple[int, float]:
-    """Record each chosen leaf with its estimate. Returns how many, and the game's result."""
-    turns = 0
-    while bit_count(face_down_cards(state)) > 1:
-        leaf, chance, _ = best_leaf(state, net, effort, work)
-        if chance == 0:
-            return turns, 0.0
-        read_leaf(work.near.states[leaf], face_down_cards(state), inputs[turns])
-        targets[turns, _WIN] = chance
-        overwrite(state, work.near.states[leaf])
-        turns += 1
-    return turns, ending_chance(state, work)[0]
-
-
-@kernel
-def _self_play(
-    game: int,
-    stream: int,
-    net: ValueNet,
-    effort: int,
-    trace: float,
-    work: Workspaces,
-    inputs: Array,
-    targets: Array,
-) -> tuple[int, int]:
-    """Play as many games as `inputs` has room for. Returns the samples written, and the wins."""
-    state = stack_copy(work.near.states[0])
-    count = wins = 0
-    for _ in range(len(inputs) // _TURNS):
-        stream, number = next_in_stream(stream)
-        deal(state, game, STANDARD, number)
-        turns, target = _play_out(state, net, effort, work, inputs[count:], targets[count:])
-        wins += target == 1
-        for turn in range(turns - 1, -1, -1):
-            sample = targets[count + turn]
-            estimate = sample[_WIN]
-            sample[_WIN], sample[_TURNED] = target, (turns - turn) / (_TURNS - 1 - turn)
-            target = trace * target + (1 - trace) * estimate
-        count += turns
-    return count, wins
+from yukon_env.games import game_number
+from yukon_env.jit import Array
 
 
 class PlannerLearner:
@@ -78,9 +26,8 @@ class PlannerLearner:
 
     def advance(self, learning_rate: float) -> tuple[int, dict[str, float]]:
         config, started = self._config, time.perf_counter()
-        inputs = np.zeros(config.envs * _TURNS, INPUTS)
-        targets = np.zeros((len(inputs), 2), np.float32)
-        count, wins = _self_play(
+        inputs, targets = new_samples(config.envs)
+        count, wins = self_play(
             game_number(config.game),
             int(np.random.randint(2**63, dtype=np.int64)),
             checked_net(self.playing_weights(), "the learner"),
@@ -100,19 +47,29 @@ class PlannerLearner:
         }
         return count, figures
 
+    def _tensors(self, records: Array) -> dict[str, torch.Tensor]:
+        fields = fields_of(records).items()
+        return {name: torch.tensor(field, device=self._config.device) for name, field in fields}
+
+    def _loss(self, inputs: Array, targets: Array) -> torch.Tensor:
+        words = {name: field.long() for name, field in self._tensors(inputs.ravel()).items()}
+        logits, wanted = self._model(**words).view(len(inputs), LEAVES + 1, 2), self._tensors(targets)
+        # The chosen leaf and the position on the way to it share their outcome.
+        outcomes = torch.stack([wanted["win"], wanted["turned"]], 1)[:, None].expand(-1, 2, -1)
+        loss = functional.binary_cross_entropy_with_logits(logits[:, ::LEAVES], outcomes)
+        # Choosing well needs only the differences between leaves.
+        real = ~wanted["next"].isnan()
+        errors = (logits[:, :LEAVES, 0].sigmoid() - wanted["next"].nan_to_num()) * real
+        relative = (errors - errors.sum(1, keepdim=True) / real.sum(1, keepdim=True)) * real
+        return loss + self._config.contrast * relative.square().mean()
+
     def _fit(self, inputs: Array, targets: Array, learning_rate: float) -> float:
         config, losses = self._config, []
         self._optimizer.param_groups[0]["lr"] = learning_rate
         for _ in range(config.epochs if len(inputs) else 0):
             order = np.random.permutation(len(inputs))
             for batch in np.array_split(order, -(-len(order) // config.batch_size)):
-                fields = {
-                    name: torch.tensor(field, device=config.device).long()
-                    for name, field in fields_of(inputs[batch]).items()
-                }
-                loss = functional.binary_cross_entropy_with_logits(
-                    self._model(**fields), torch.tensor(targets[batch], device=config.device)
-                )
+                loss = self._loss(inputs[batch], targets[batch])
                 self._optimizer.zero_grad()
                 torch.autograd.backward(loss)
                 self._optimizer.step()

@@ -1,0 +1,6 @@
+"""Default amounts of work. Help shows them, so this module imports nothing."""
+
+SOLVE_STATES = 3_000_000
+CEILING_STATES = 100_000
+QUICK_BENCHMARK = {"russian": 4_000, "alaska": 300, "yukon": 300}
+FULL_BENCHMARK = {"russian": 100_000, "alaska": 2_000, "yukon": 2_000}
