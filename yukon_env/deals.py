@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from yukon_env.cards import CARDS, COLUMNS, NAMES
+from yukon_env.cards import CARDS, COLUMNS, SUITS
 from yukon_env.chance import advance, scramble, shuffle
 from yukon_env.errors import InputError, quoted, whole_number
 from yukon_env.games import OPEN
@@ -70,7 +70,7 @@ def pysol_layout(number: int) -> Layout:
         game.new_cards(twister.shuffle(createCards(1, 13))[::-1])
     game.yukon()
     columns = [
-        [NAMES.index(card.rank_s() + card.suit_s()) for card in column]
+        [13 * SUITS.index(card.suit_s()) + card.rank - 1 for card in column]
         for column in game.board.columns.cols
     ]
     return Layout(columns, OPENING_FACE_DOWN, [0] * 4)

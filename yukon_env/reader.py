@@ -67,7 +67,9 @@ def _a_table(rows: list[Line], header: Line | None) -> Columns:
             raise InputError(f"column {number} of the table has a gap, or two cards in one cell")
     heights = [len(column) for column in columns]
     if heights != OPENING_HEIGHTS and sorted(heights) == OPENING_HEIGHTS:
-        raise InputError("the table's rows seem shifted; keep an empty cell under each short column")
+        raise InputError(
+            "the table's rows seem shifted; keep an empty cell under each short column"
+        )
     return columns
 
 
@@ -81,7 +83,12 @@ class _Block:
         self.numbers: list[int] = []
         self.cards = 0
 
+    def _follows_its_label(self, line: Line) -> bool:
+        return bool(self.rows and not self.rows[-1].cells and line.label is None and line.is_column)
+
     def ends_before(self, line: Line) -> bool:
+        if self._follows_its_label(line) and self.cards + len(line.cards) <= CARDS:
+            return False
         if line.is_whole and self.rows:
             return True
         if line.label is not None and line.label <= 1 and self.cards >= CARDS // 2:
@@ -102,13 +109,15 @@ class _Block:
                 raise InputError(f"line {line.number}: the foundations are given twice")
             self.foundation = line.foundation
         self.cards += len(line.cards) + sum(line.foundation)
-        if self.rows and not self.rows[-1].cells and line.label is None and line.is_column:
-            line = line._replace(label=self.rows.pop().label)  # Its label was on the line before.
+        if self._follows_its_label(line):
+            line = line._replace(label=self.rows.pop().label, names_a_column=True)
         if line.is_column or line.is_whole:
             self.rows.append(line)
 
     def _read(self) -> Layout:
         rows = self.rows
+        if not rows and self.cards == CARDS:
+            return _layout([[]] * COLUMNS, self.foundation)
         if len(rows) == 1 and rows[0].is_whole:
             return _layout(rows[0].cells, self.foundation)
         fits_a_table = rows and all(0 < len(row.cards) <= COLUMNS for row in rows)

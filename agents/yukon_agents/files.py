@@ -37,6 +37,12 @@ def require_writable(path: Path) -> None:
             _draft_of(path).unlink(missing_ok=True)
 
 
+def require_output(path: Path, *suffixes: str) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"the name {path} must end in {' or '.join(suffixes)}")
+    require_writable(path)
+
+
 def replace_file(path: Path, content: bytes) -> None:
     draft = _draft_of(path)
     with writing(path):

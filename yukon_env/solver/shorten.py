@@ -77,7 +77,9 @@ def _drop_needless_moves(start: State, line: Array, spare: Array) -> int:
     state = stack_copy(start)
     index, length = 0, len(line)
     while index < length:
-        kept = -1 if line[index] & 63 == HOME else _wins_with(state, line[index + 1 : length], spare)
+        kept = (
+            -1 if line[index] & 63 == HOME else _wins_with(state, line[index + 1 : length], spare)
+        )
         if kept < 0:
             play(state, _action(state, line[index]))
             index += 1

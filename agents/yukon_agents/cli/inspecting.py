@@ -75,16 +75,20 @@ def replay(
     from yukon_agents.evaluation.bulk import Job
     from yukon_agents.replay import choosing, writing
     from yukon_agents.replay.analysis import analyse
+    from yukon_env.errors import InputError
 
     writing.require_replay_path(to)
     if saved:
-        deals = source.listed() if source != NO_DEALS else None
-        row = choosing.saved_game(saved, deals, {"game": game, "mode": mode, "agent": agent})
+        if source.file or source.count:
+            raise InputError("with --from, choose the row by --deals and --agent")
+        row = choosing.saved_game(saved, source.deals, {"game": game, "mode": mode, "agent": agent})
     else:
         game, mode = game_and_mode(game or "russian", mode or "standard")
         with quiet_stdout():
             entrants = players.entrants([agent or "planner"], game, mode)
-            row = choosing.new_game(Job(game, mode, max_states, entrants, players.seed), source.listed())
+            row = choosing.new_game(
+                Job(game, mode, max_states, entrants, players.seed), source.listed()
+            )
     story = analyse(row, max_states)
     writing.write_replay(story, to)
     if as_json:

@@ -101,7 +101,9 @@ def benchmark(
     with quiet_stdout():
         for name, mode_name in dict.fromkeys(game_and_mode(one, mode) for one in game or GAMES):
             entrants = players.entrants(agent or list(FAIR_PLAYERS), name, mode_name)
-            jobs.append(Job(name, mode_name, max_states, entrants, players.seed, winnable_only=True))
+            jobs.append(
+                Job(name, mode_name, max_states, entrants, players.seed, name == "russian")
+            )
         require_chart_path(to)
         for job in jobs:
             deals = named_deals("test", counts[job.game] if count is None else count)
@@ -176,6 +178,8 @@ def export(
         result = export_games(job, source.listed(), reward, where.chosen(), to, minari)
     if as_json:
         return print_json(result)
-    print(printable(f"Wrote {result['games']:,} games, {result['steps']:,} steps, to {to or minari}"))
+    print(
+        printable(f"Wrote {result['games']:,} games, {result['steps']:,} steps, to {to or minari}")
+    )
     if result["skipped"]:
         print(f"The solver found no win in {result['skipped']:,} deals, which are left out.")

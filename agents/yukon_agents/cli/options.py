@@ -72,7 +72,8 @@ class DealOptions:
 class PlayerOptions:
     seed: Annotated[int, Parameter(help="Seeds the players' random choices.")] = 0
     effort: Annotated[
-        int | None, Parameter(help="Positions that search and planner look at for each turned card.")
+        int | None,
+        Parameter(help="Positions that search and planner look at for each turned card."),
     ] = None
     allow_pickle: Annotated[
         bool, Parameter(help="Let a player be an SB3 .zip. Loading one can run any code.")

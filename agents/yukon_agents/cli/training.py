@@ -31,7 +31,14 @@ def train(
     from yukon_agents.evaluation.workers import Workers
     from yukon_agents.training import run as training
 
-    flags = {"game": game, "mode": mode, "steps": steps, "minutes": minutes, "seed": seed, **setting}
+    flags = {
+        "game": game,
+        "mode": mode,
+        "steps": steps,
+        "minutes": minutes,
+        "seed": seed,
+        **setting,
+    }
     changes = {name.replace("-", "_"): value for name, value in flags.items() if value is not None}
     result = training.train(config, changes, run, resume, Workers(workers))
     if as_json:

@@ -99,7 +99,9 @@ class Job:
         with contextlib.nullcontext() if isinstance(player, BuiltInPlayer) else _USERS_PLAYER:
             try:
                 listed = [names[index] for index in indexes]
-                played = play_deals(player, self.game, self.mode, starts[indexes], listed, self.seed)
+                played = play_deals(
+                    player, self.game, self.mode, starts[indexes], listed, self.seed
+                )
             except PlayerError as error:
                 raise InputError(f"player {entrant.name} {error}") from error
         for row, index in enumerate(indexes):

@@ -53,6 +53,11 @@ class DealList:
     def __len__(self) -> int:
         return sum(len(part.numbers) for part in self._parts)
 
+    def __contains__(self, name: object) -> bool:
+        match = re.fullmatch(r"(?:(\w+):)?([0-9]{1,30})", str(name))
+        kind, number = (match[1] or "own", int(match[2])) if match else ("", 0)
+        return any(part.kind == kind and number in part.numbers for part in self._parts)
+
     def chunk(self, start: int, most: int) -> Chunk:
         """At least one deal and at most `most`, from index `start`."""
         for part in self._parts:

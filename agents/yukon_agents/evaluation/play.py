@@ -60,7 +60,9 @@ def _play(player: Player, game: str, mode: str, starts: Array, seed: int) -> Pla
         try:
             if len(games) == size and not lengths.any():
                 player.reset(size, seed)
-            chosen = _checked(player.act(observations[games], offered.copy(), games.copy()), offered)
+            chosen = _checked(
+                player.act(observations[games], offered.copy(), games.copy()), offered
+            )
         except (Exception, SystemExit) as error:
             if isinstance(player, BuiltInPlayer) or isinstance(error, PlayerError):
                 raise

@@ -100,7 +100,9 @@ def _differences_table(summary: Summary) -> Table:
 
 
 def evaluation_report(summary: Summary) -> Group:
-    title = f"{summary['game'].title()}, {summary['mode']} mode, {summary['ceiling']['deals']:,} deals"
+    title = (
+        f"{summary['game'].title()}, {summary['mode']} mode, {summary['ceiling']['deals']:,} deals"
+    )
     parts: list[str | Table] = [title, "", _players_table(summary), ""]
     if summary["differences"]:
         parts += [_differences_table(summary), ""]

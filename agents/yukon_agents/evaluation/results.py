@@ -89,7 +89,9 @@ def open_results(
                 try:
                     count(rows)
                 except (KeyError, TypeError, ValueError) as error:
-                    raise InputError(f"the row of deal {rows[0]['deal']} in {path} is damaged") from error
+                    raise InputError(
+                        f"the row of deal {rows[0]['deal']} in {path} is damaged"
+                    ) from error
             file.truncate(size)
 
             def append(lines: bytes) -> None:

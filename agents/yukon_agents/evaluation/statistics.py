@@ -22,4 +22,7 @@ def paired(only_first: int, only_second: int, trials: int) -> list[float]:
     """Agresti and Min's interval for the difference of two rates measured on the same deals."""
     first, second, total = only_first + 0.5, only_second + 0.5, trials + 2
     spread = _Z * math.sqrt(first + second - (first - second) ** 2 / total)
-    return [max(-1.0, (first - second - spread) / total), min(1.0, (first - second + spread) / total)]
+    return [
+        max(-1.0, (first - second - spread) / total),
+        min(1.0, (first - second + spread) / total),
+    ]

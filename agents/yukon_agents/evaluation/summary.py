@@ -87,5 +87,7 @@ def evaluation_summary(job: Job, tally: Tally) -> Summary:
         "agents": [_agent(job, tally, index) for index in players],
         "ceiling": _ceiling(job, tally),
         "expert": band and {"low": band[0], "high": band[1]},
-        "differences": [_difference(job, tally, *two) for two in itertools.combinations(players, 2)],
+        "differences": [
+            _difference(job, tally, *two) for two in itertools.combinations(players, 2)
+        ],
     }

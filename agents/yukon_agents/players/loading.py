@@ -17,7 +17,6 @@ from yukon_env.errors import InputError, quoted, unknown
 from yukon_env.games import GAMES, MODES, game_number, mode_number
 
 FAIR_PLAYERS = ("random", "greedy", "ppo", "search", "planner")
-WEIGHTS = Path(__file__).parents[1] / "weights"
 
 
 class Entrant(NamedTuple):
@@ -27,6 +26,10 @@ class Entrant(NamedTuple):
     make: Callable[[], Player] | None  # None for the solver, which is given the position instead
     identity: str = ""  # changes if the same name could play differently
     effort: int | None = None
+
+
+def shipped_path(player: str, game: str) -> Path:
+    return Path(__file__).parents[1] / "weights" / f"{player}-{game}.safetensors"
 
 
 def built_in(name: str, player: BuiltInPlayer, identity: str = "") -> Entrant:
@@ -67,7 +70,7 @@ def find_entrant(
         effort = search.DEFAULT_EFFORT if effort is None else effort
         return built_in(known, search.SearchPlayer(game, effort))
     if known in ("ppo", "planner"):
-        name, path = known, WEIGHTS / f"{known}-{game}.safetensors"
+        name, path = known, shipped_path(known, game)
         checkpoint = load_checkpoint(path)
     elif re.fullmatch(r"[^\W\d][\w.]*:[\w.]+", name) and not Path(name).exists():
         return Entrant(name, partial(_first, import_player, name), import_player(name)[1])

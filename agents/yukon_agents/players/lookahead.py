@@ -4,23 +4,30 @@ from typing import NamedTuple
 
 import numpy as np
 
+from yukon_agents.players.sampling import largest, sample_wins
 from yukon_agents.players.stretch import Stretch, begin, expand, is_leaf, new_stretch
 from yukon_agents.players.value_inputs import INPUTS
 from yukon_agents.players.value_net import ValueNet, win_chance
-from yukon_env.jit import Array, bit_count, helper, inline, lowest_bit, stack_copy
+from yukon_env.games import RUSSIAN
+from yukon_env.jit import Array, bit_count, helper, inline, lowest_bit, stack_array, stack_copy
 from yukon_env.observation import exchange
 from yukon_env.rules import face_down_cards
 from yukon_env.solver.pruning import ALL_RULES
 from yukon_env.solver.search import LOST, WON, Workspace, new_workspace, search
 from yukon_env.state import State
 
-import os
-T = np.array([int(x) for x in os.environ.get("T", "60,10,50,100,0").split(",")])
 _NEAR_ROOM = 300
+_NEAR_WIDTH = 40
 _NODE_BITS = 2**32 - 1
-_LEAST_WIDTH = 500
-_LEAST_TO_LOOK_PAST = 2000
-_ENDING_STATES = 1000
+_LEAST_WIDTH = 300
+_LEAST_TO_LOOK_PAST = 1000
+_CANDIDATES = 12
+_FINALISTS = 3
+_WORTH_A_LOOK = 0.7  # of the best leaf's chance
+_SAME_LAST_MOVE = 0.97
+_CERTAIN = 0.998
+# Only in Russian is the solver so quick that sampling with it is worth the effort.
+_SAMPLED_SHARE = 0.4
 
 
 class Workspaces(NamedTuple):
@@ -97,42 +104,73 @@ def chance_of(state: State, net: ValueNet, limit: int, work: Workspaces) -> tupl
 
 
 @helper
-def _look_past(leaf: State, unseen: int, net: ValueNet, work: Workspaces) -> tuple[float, int]:
+def look_past(leaf: State, unseen: int, net: ValueNet, work: Workspaces) -> tuple[float, int]:
     """A leaf's chance as the mean over each card that could turn, and the positions entered."""
     turned, world = lowest_bit(unseen & leaf.face_up), stack_copy(leaf)
     total, spent, rest = 0.0, 0, unseen
     while rest:
         exchange(leaf, turned, lowest_bit(rest), world)
         rest &= rest - 1
-        chance, entered = chance_of(world, net, T[0], work)
+        chance, entered = chance_of(world, net, _NEAR_WIDTH, work)
         total, spent = total + chance, spent + entered
     return total / bit_count(unseen), spent
 
 
+@inline
+def _shortlist(nodes: int, root: Stretch, leaves: Array, chances: Array) -> int:
+    """List the best leaves and return how many, favouring variety in the move that turns."""
+    ranks = root.chances[:nodes]
+    for node in range(nodes):
+        ranks[node] *= is_leaf(node, root)
+    for count in range(len(leaves)):
+        leaf = largest(ranks)
+        if ranks[leaf] == 0 or (count and ranks[leaf] < _WORTH_A_LOOK * chances[0]):
+            return count
+        leaves[count], chances[count], ranks[leaf] = leaf, ranks[leaf], 0
+        for node in range(nodes):
+            if root.moves[node] >> 3 == root.moves[leaf] >> 3:
+                ranks[node] *= _SAME_LAST_MOVE
+    return len(leaves)
+
+
+@inline
+def _blend_in_samples(
+    leaves: Array, chances: Array, stream: int, effort: int, work: Workspaces
+) -> None:
+    """The solver errs in other ways than the network does, so the two together err less."""
+    count = min(len(leaves), _FINALISTS)
+    for place in range(count):
+        best = place + largest(chances[place:])
+        leaves[place], leaves[best] = leaves[best], leaves[place]
+        chances[place], chances[best] = chances[best], chances[place]
+    chances[count:] = 0
+    wins = stack_array(_FINALISTS, np.float64)[:count]
+    sample_wins(leaves[:count], stream, effort, work.root, work.solver, wins)
+    if wins.sum() > 0:
+        scale = chances.sum() / wins.sum()  # The solver sees every card, so it wins more.
+        for place in range(count):
+            chances[place] += _SAMPLED_SHARE * (min(scale * wins[place], 1.0) - chances[place])
+
+
 @helper
 def choose_leaf(
-    state: State, offered: Array, net: ValueNet, effort: int, work: Workspaces
+    state: State, offered: Array, stream: int, net: ValueNet, effort: int, work: Workspaces
 ) -> tuple[int, float]:
-    """The best node of `work.root` (0 if there is none), and its chance."""
-    root, chances, unseen = work.root, work.root.chances, face_down_cards(state)
-    width = max(effort // T[1], min(effort, _LEAST_WIDTH))
-    nodes = spent = explore(state, offered, net, width, root, work.scratch)[1]
+    """The best leaf of `work.root` (0 if there is none), and its chance."""
+    root, unseen = work.root, face_down_cards(state)
+    width = max(effort // 10, min(effort, _LEAST_WIDTH))
+    best, spent = explore(state, offered, net, width, root, work.scratch)
+    if effort < _LEAST_TO_LOOK_PAST or not 0 < root.chances[best] < _CERTAIN:
+        return best, root.chances[best]
 
-    best, best_chance = 0, 0.0
-    for rank in range(T[2]):
-        top = 0
-        for node in range(nodes):
-            if chances[node] > chances[top] and is_leaf(node, root):
-                top = node
-        leaf, chance = top, chances[top]
-        if chance == 0 or (rank > 0 and spent >= effort):
-            break
-        chances[top] = 0
-        if effort >= _LEAST_TO_LOOK_PAST:
-            further, entered = _look_past(root.states[leaf], unseen, net, work)
-            chance, spent = further * T[3]/100 + chance*(1-T[3]/100), spent + entered
-        else:
-            spent = effort
-        if best == 0 or chance > best_chance:
-            best, best_chance = leaf, chance
-    return best, best_chance
+    leaves, chances = stack_array(_CANDIDATES, np.int64), stack_array(_CANDIDATES, np.float64)
+    count, looked = _shortlist(spent, root, leaves, chances), 0
+    if count == 1:
+        return best, chances[0]
+    while looked < count and (looked < 2 or spent < effort):
+        chances[looked], entered = look_past(root.states[leaves[looked]], unseen, net, work)
+        spent, looked = spent + entered, looked + 1
+    if state.game == RUSSIAN:
+        _blend_in_samples(leaves[:looked], chances[:looked], stream, 4 * effort, work)
+    best = largest(chances[:looked])
+    return leaves[best], chances[best]

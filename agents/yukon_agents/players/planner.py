@@ -10,7 +10,7 @@ from yukon_env.jit import Array, kernel
 from yukon_env.observation import Views
 from yukon_env.rules import face_down_cards
 
-DEFAULT_EFFORT = 5_000
+DEFAULT_EFFORT = 3_000
 
 
 @kernel
@@ -18,6 +18,7 @@ def _plan(
     states: Array,
     unseen: int,
     offered: Array,
+    stream: int,
     net: ValueNet,
     effort: int,
     work: Workspaces,
@@ -26,7 +27,7 @@ def _plan(
     length = line_to_a_win(states[0], unseen, work.solver, line)
     if length or not face_down_cards(states[0]):
         return length
-    return line_to(choose_leaf(states[0], offered, net, effort, work)[0], work.root, line)
+    return line_to(choose_leaf(states[0], offered, stream, net, effort, work)[0], work.root, line)
 
 
 class PlannerPlayer(FollowingPlayer):
@@ -39,4 +40,4 @@ class PlannerPlayer(FollowingPlayer):
     def _plan(self, views: Views, row: int, stream: int, line: Array) -> int:
         state, unseen = views.states[row : row + 1], views.unseen[row]
         work = new_workspaces(self.effort)
-        return _plan(state, unseen, views.offered[row], self.net, self.effort, work, line)
+        return _plan(state, unseen, views.offered[row], stream, self.net, self.effort, work, line)

@@ -3,19 +3,16 @@
 import numpy as np
 
 from yukon_agents.players.following import FollowingPlayer, line_to, line_to_a_win
+from yukon_agents.players.sampling import largest, sample_wins
 from yukon_agents.players.stretch import Stretch, begin, expand, is_leaf, new_stretch
-from yukon_env.jit import Array, helper, kernel, stack_array, stack_copy
-from yukon_env.observation import Views, redeal
-from yukon_env.rules import face_down_cards
-from yukon_env.solver.pruning import ALL_RULES
-from yukon_env.solver.search import LOST, WON, Workspace, new_workspace, search
+from yukon_env.jit import Array, helper, kernel, stack_array
+from yukon_env.observation import Views
+from yukon_env.solver.search import Workspace, new_workspace
 from yukon_env.state import State
 
 DEFAULT_EFFORT = 10_000
 _CANDIDATES = 8
 _STRETCH_STATES = 200
-_SAMPLE_STATES = 150
-_MOST_SAMPLES = 200
 
 
 @helper
@@ -50,26 +47,11 @@ def _plan(
         return length
     candidates = stack_array(_CANDIDATES, np.int64)
     leaves, spent = _nearest_leaves(state, offered, stretch, candidates)
-    if leaves == 0:
-        return 0
-
-    scores, world = stack_array(_CANDIDATES, np.int64), stack_copy(state)
-    scores[:] = 0
-    for _ in range(_MOST_SAMPLES if leaves > 1 else 0):
-        shared = stream  # Every candidate meets the same cards, which makes fewer samples do.
-        for index in range(leaves):
-            stream = redeal(stretch.states[candidates[index]], face_down_cards(state), shared, world)
-            verdict, entered, _ = search(world, ALL_RULES, min(_SAMPLE_STATES, effort), solver)
-            # Not having lost by the limit is half as good as having won.
-            scores[index] += (verdict == WON) + (verdict != LOST)
-            spent += entered
-        if spent >= effort:
-            break
-    best = 0
-    for index in range(leaves):
-        if scores[index] > scores[best]:
-            best = index
-    return line_to(candidates[best], stretch, line)
+    if leaves <= 1:
+        return line_to(candidates[0], stretch, line) if leaves else 0
+    wins = stack_array(_CANDIDATES, np.float64)[:leaves]
+    sample_wins(candidates[:leaves], stream, effort - spent, stretch, solver, wins)
+    return line_to(candidates[largest(wins)], stretch, line)
 
 
 class SearchPlayer(FollowingPlayer):

@@ -6,6 +6,7 @@ from yukon_env.chance import draw_below, scramble
 from yukon_env.jit import Array, helper, inline, kernel
 from yukon_env.observation import Views, offered_count
 from yukon_env.rules import lies_on_a_fit, turns_a_card
+from yukon_env.solver.pruning import is_safe_home
 from yukon_env.state import GROUND, State
 
 
@@ -27,13 +28,14 @@ def _appeal(state: State, action: int) -> int:
     card = action >> 3
     if action == GIVE_UP or state.pile[card] == FOUNDATION:
         return 0
+    destination = action & 7
     if turns_a_card(state, card):
-        return 5 + min(int(state.face_down[state.pile[card]]), 6)
-    if action & 7 == FOUNDATION:
-        return 4
+        return 6 + min(int(state.face_down[state.pile[card]]), 6)
+    if destination == FOUNDATION:
+        return 5 if is_safe_home(state, card) else 2
     if lies_on_a_fit(state, card):
         return 1
-    return 3 if state.below[card] == GROUND else 2
+    return 4 if state.below[card] == GROUND else 3
 
 
 @helper
@@ -53,7 +55,7 @@ def _choose_greedily(states: Array, offered: Array, streams: Array, actions: Arr
 
 
 class GreedyPlayer(BuiltInPlayer):
-    """In order: turn a card, go home, empty a column, join two runs. Ties fall at random."""
+    """In order: turn a card, go home safely, empty a column, join two runs, go home at a risk."""
 
     def _choose(self, views: Views, games: Array, streams: Array, actions: Array) -> None:
         _choose_greedily(views.states, views.offered, streams, actions)

@@ -88,5 +88,7 @@ def expand(node: int, offered: Array, entered: int, work: Stretch) -> int:
             play(work.states[entered], action)
             work.keys[entered], work.parents[entered], work.moves[entered] = key, node, action
             entered += 1
-            work.table_size[0] = keyset.add_last(work.table, work.table_size[0], work.keys[:entered])
+            work.table_size[0] = keyset.add_last(
+                work.table, work.table_size[0], work.keys[:entered]
+            )
     return entered

@@ -67,7 +67,9 @@ class Training:
         saved = load_checkpoint(folder.latest) if folder.latest.exists() else None
         torch.set_num_threads(config.threads)
         self._seed(0)
-        self._learner: Learner = (PPOLearner if config.algorithm == "ppo" else PlannerLearner)(config)
+        self._learner: Learner = (PPOLearner if config.algorithm == "ppo" else PlannerLearner)(
+            config
+        )
         if saved:
             self._restore(saved)
 

@@ -27,19 +27,20 @@ class PlannerLearner:
     def advance(self, learning_rate: float) -> tuple[int, dict[str, float]]:
         config, started = self._config, time.perf_counter()
         inputs, targets = new_samples(config.envs)
-        count, wins = self_play(
+        count, games, wins = self_play(
             game_number(config.game),
             int(np.random.randint(2**63, dtype=np.int64)),
             checked_net(self.playing_weights(), "the learner"),
             config.effort,
             config.gae_lambda,
+            config.restarts,
             self._work,
             inputs,
             targets,
         )
         played = time.perf_counter()
         figures = {
-            "games": config.envs,
+            "games": games,
             "wins": wins,
             "value_loss": self._fit(inputs[:count], targets[:count], learning_rate),
             "environment_seconds": played - started,
@@ -53,7 +54,10 @@ class PlannerLearner:
 
     def _loss(self, inputs: Array, targets: Array) -> torch.Tensor:
         words = {name: field.long() for name, field in self._tensors(inputs.ravel()).items()}
-        logits, wanted = self._model(**words).view(len(inputs), LEAVES + 1, 2), self._tensors(targets)
+        logits, wanted = (
+            self._model(**words).view(len(inputs), LEAVES + 1, 2),
+            self._tensors(targets),
+        )
         # The chosen leaf and the position on the way to it share their outcome.
         outcomes = torch.stack([wanted["win"], wanted["turned"]], 1)[:, None].expand(-1, 2, -1)
         loss = functional.binary_cross_entropy_with_logits(logits[:, ::LEAVES], outcomes)

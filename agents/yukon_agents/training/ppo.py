@@ -56,7 +56,9 @@ class PPOLearner:
         clock, started = _RolloutClock(), time.perf_counter()
         self.model.learn(self._round, clock, log_interval=None, reset_num_timesteps=False)
         finished = self.games.finished
-        figures = {name: float(self.model.logger.name_to_value[f"train/{name}"]) for name in _LOGGED}
+        figures = {
+            name: float(self.model.logger.name_to_value[f"train/{name}"]) for name in _LOGGED
+        }
         figures |= {
             "games": len(finished),
             "wins": sum(info["is_success"] for info in finished),

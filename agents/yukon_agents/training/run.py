@@ -45,7 +45,9 @@ def _stored_config(folder: RunFolder, recipe: Path | None, changes: Mapping[str,
     stored = folder.config()
     config = (read_config(recipe) if recipe else stored).changed(changes)
     if names := stored.differences(config):
-        raise InputError(f"a run resumes with its own settings, but these differ: {', '.join(names)}")
+        raise InputError(
+            f"a run resumes with its own settings, but these differ: {', '.join(names)}"
+        )
     return config
 
 

@@ -14,7 +14,15 @@ from yukon_env.errors import InputError
 from yukon_env.textfile import read_text
 
 FORMAT = 1
-_LIBRARIES = ("yukon-env", "gymnasium", "numba", "numpy", "sb3-contrib", "stable-baselines3", "torch")
+_LIBRARIES = (
+    "yukon-env",
+    "gymnasium",
+    "numba",
+    "numpy",
+    "sb3-contrib",
+    "stable-baselines3",
+    "torch",
+)
 
 Metrics = dict[str, Any]
 

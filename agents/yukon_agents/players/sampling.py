@@ -1,0 +1,41 @@
+"""Judging leaves by solving them with the unseen cards shuffled."""
+
+from yukon_agents.players.stretch import Stretch
+from yukon_env.jit import Array, helper, stack_copy
+from yukon_env.observation import redeal
+from yukon_env.rules import face_down_cards
+from yukon_env.solver.pruning import ALL_RULES
+from yukon_env.solver.search import LOST, WON, Workspace, search
+
+_SAMPLE_STATES = 150
+_MOST_SAMPLES = 300
+
+
+@helper
+def sample_wins(
+    leaves: Array, stream: int, effort: int, work: Stretch, solver: Workspace, wins: Array
+) -> None:
+    """Count in `wins` the shuffles that each leaf wins, until `effort` positions are spent."""
+    world, unseen = stack_copy(work.states[0]), face_down_cards(work.states[0])
+    limit, spent = min(_SAMPLE_STATES, len(solver.keys)), 0
+    wins[:] = 0
+    for _ in range(_MOST_SAMPLES):
+        shared = stream  # Every leaf meets the same cards, which makes fewer samples do.
+        for index in range(len(leaves)):
+            stream = redeal(work.states[leaves[index]], unseen, shared, world)
+            verdict, entered, _ = search(world, ALL_RULES, limit, solver)
+            # Not having lost by the limit is half as good as having won.
+            wins[index] += ((verdict == WON) + (verdict != LOST)) / 2
+            spent += entered
+        if spent >= effort:
+            break
+
+
+@helper
+def largest(scores: Array) -> int:
+    """The index of the first of the best."""
+    best = 0
+    for index in range(len(scores)):
+        if scores[index] > scores[best]:
+            best = index
+    return best

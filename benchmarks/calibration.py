@@ -1,0 +1,71 @@
+"""Hints against outcomes: python benchmarks/calibration.py ROWS.jsonl [--fit]
+
+ROWS holds the planner's games, from `yukon evaluate --out`. Each game gives one position, just after
+a randomly chosen turn of a card, and the chance that `hint` gives its best move.
+"""
+
+import random
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from yukon_agents.evaluation.results import read_rows
+from yukon_agents.evaluation.statistics import wilson
+from yukon_agents.hint import Adviser, calibration_terms
+from yukon_env import Position
+from yukon_env.jit import Array
+from yukon_env.notation import Layout
+from yukon_env.reader import parse_position
+
+BANDS = [0, 0.1, 0.3, 0.5, 0.7, 0.9, 1.0001]
+
+
+def sampled(path: Path) -> Iterator[tuple[str, Layout, bool]]:
+    rng = random.Random(0)
+    for row in read_rows(path):
+        if row["agent"] != "planner":
+            continue
+        if row["end"] == "unwinnable":
+            raise SystemExit("the rows must not come from --winnable-only, which would bias them")
+        # Drawn without regard to how long the game lasts, which would give away its outcome.
+        wanted, position = rng.randint(2, 21), Position.from_text(row["game"], row["position"])
+        for move in row["moves"]:
+            if str(position).count("<") == wanted:
+                yield row["game"], parse_position(str(position)), row["won"]
+                break
+            position.play(move)
+
+
+def fit(terms: Array, won: Array) -> Array:
+    """Logistic regression, by Newton's method."""
+    weights = np.zeros(terms.shape[1])
+    for _ in range(50):
+        chances = 1 / (1 + np.exp(-terms @ weights))
+        curvature = (terms.T * chances * (1 - chances)) @ terms
+        weights += np.linalg.solve(curvature, terms.T @ (won - chances))
+    return weights
+
+
+def main(path: Path, fitting: bool) -> None:
+    games, layouts, outcomes = zip(*sampled(path), strict=True)
+    adviser, won = Adviser(games[0]), np.array(outcomes)
+    if fitting:
+        chances = np.array([adviser.estimates(layout)[0].chance for layout in layouts])
+        terms = [calibration_terms(c, sum(x.face_down)) for c, x in zip(chances, layouts, strict=True)]
+        doubtful = (chances > 0) & (chances < 1)
+        print(fit(np.array(terms)[doubtful], won[doubtful]).round(3).tolist())
+        return
+    chances = np.array([adviser.rank(layout)[0][1] for layout in layouts])
+    bands, gap = np.digitize(chances, BANDS), 0.0
+    for band in np.unique(bands):
+        said, wins, count = chances[bands == band].mean(), won[bands == band].sum(), (bands == band).sum()
+        low, high = wilson(wins, count)
+        print(f"said {said:.1%}, won {wins / count:.1%} ({low:.1%} to {high:.1%}) of {count}")
+        gap += abs(said * count - wins) / len(won)
+    print(f"{games[0]}: mean gap {gap:.1%} over {len(won):,} positions")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), "--fit" in sys.argv)

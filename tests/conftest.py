@@ -1,0 +1,52 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from yukon_agents.cli import main
+
+# The same examples in every run, and no database written into the source tree.
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        (pytest.fail if os.environ.get("REQUIRE_SHARED_DATA") else pytest.skip)("no ../shared/data")
+    return folder
+
+
+class Command:
+    """Runs `yukon` in this process, in the test's own folder."""
+
+    def __init__(self, capfd):
+        self._capfd = capfd
+
+    def _run(self, line, more):
+        code = main([*line.split(), *map(str, more)])
+        return code, *self._capfd.readouterr()
+
+    def text(self, line, *more):
+        code, out, error = self._run(line, more)
+        assert code == 0, error
+        return out
+
+    def json(self, line, *more):
+        return json.loads(self.text(line, *more, "--json"))
+
+    def error(self, line, *more):
+        code, out, error = self._run(line, more)
+        assert (code, out) == (2, "")
+        assert "Traceback" not in error
+        return error
+
+
+@pytest.fixture
+def yukon(capfd, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "200")
+    return Command(capfd)

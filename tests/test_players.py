@@ -1,0 +1,151 @@
+import numpy as np
+import pytest
+import torch
+from helpers import GAMES, ROOT, any_legal, make, make_vec, seen, wandered
+
+from yukon_agents import Player, load_player
+from yukon_agents.checkpoint import load_checkpoint
+from yukon_agents.config import Config, read_config
+from yukon_agents.evaluation.play import play_deals
+from yukon_agents.players.loading import FAIR_PLAYERS, shipped_path
+from yukon_agents.players.lookahead import new_workspaces
+from yukon_agents.players.value_net import win_chance
+from yukon_agents.training.learner import fields_of
+from yukon_agents.training.value_model import ValueModel
+from yukon_env import InputError, Position
+from yukon_env.deals import numbered_states
+from yukon_env.episode import WON
+from yukon_env.jit import kernel
+from yukon_env.rules import face_down_cards, play
+
+every_player = pytest.mark.parametrize("name", FAIR_PLAYERS)
+every_game = pytest.mark.parametrize("game", GAMES)
+
+
+def moves_until_a_card_turns(name, position):
+    env, player, moves = make(position.game, illegal="raise"), load(name, position.game), []
+    observation, info = env.reset(options={"position": position.to_text()})
+    face_down = observation[-7:].sum()
+    while observation[-7:].sum() == face_down and "end" not in info:
+        moves.append(player(observation, env.action_masks()))
+        observation, *_, info = env.step(moves[-1])
+    return moves
+
+
+def load(name, game, **options):
+    return load_player(name, game, effort=2000, **options)
+
+
+def played(name, game, deals, seed=0, mode="standard", effort=200):
+    starts = numbered_states(GAMES.index(game), ["standard", "thoughtful"].index(mode), deals)
+    return play_deals(load_player(name, game, effort=effort), game, mode, starts, deals, seed)
+
+
+@every_game
+@every_player
+def test_reshuffling_face_down_cards_changes_no_move_until_one_turns(name, game):
+    for deal in range(8):
+        position = wandered(game, deal, 3 * deal)
+        expected = moves_until_a_card_turns(name, position)
+        assert moves_until_a_card_turns(name, position.resample(deal)) == expected
+
+
+@kernel
+def chance_after(states, action, net, scratch):
+    unseen = face_down_cards(states[0])
+    if action >= 0:
+        play(states[0], action)
+    return win_chance(states[0], unseen, net, scratch)
+
+
+@every_game
+def test_the_network_does_not_read_the_card_that_a_trial_move_turns(game):
+    net, scratch, turns = load("planner", game).net, new_workspaces(10).scratch, 0
+    for deal in range(60):
+        position = wandered(game, deal, deal % 12)
+        for action in position.legal_actions():
+            worlds = [position.resample(seed)._state for seed in range(4)]
+            assert len({chance_after(world, action, net, scratch) for world in worlds}) == 1
+            turns += worlds[0]["face_down"].sum() < position._state["face_down"].sum()
+    assert turns > 20
+
+
+def test_the_compiled_network_matches_the_torch_one():
+    net, model, scratch = load("planner", "alaska").net, ValueModel(), new_workspaces(10).scratch
+    model.load_state_dict({f"weights.{k}": torch.tensor(v) for k, v in net._asdict().items()})
+    chances = []
+    for deal in range(30):
+        if chance := chance_after(wandered("alaska", deal, deal)._state, -1, net, scratch):
+            logits = model(**{k: torch.tensor(v).long() for k, v in fields_of(scratch).items()})
+            assert chance == pytest.approx(logits[0, 0].sigmoid().item(), abs=1e-5)
+            chances.append(chance)
+    assert len(chances) > 15
+
+
+@every_player
+def test_a_result_does_not_depend_on_the_batch(name):
+    together, backwards = (played(name, "alaska", list(r)) for r in (range(6), range(5, -1, -1)))
+    for deal in range(6):
+        alone = played(name, "alaska", [deal])
+        assert together.actions(deal) == backwards.actions(5 - deal) == alone.actions(0)
+
+
+def test_the_seed_steers_random_choices():
+    games = [played("random", "yukon", [0], seed).actions(0) for seed in (0, 0, 1)]
+    assert games[0] == games[1] != games[2]
+
+
+@pytest.mark.parametrize(("game", "count"), [("russian", 2000), ("alaska", 150), ("yukon", 100)])
+@pytest.mark.parametrize("name", ["ppo", "search", "planner"])
+def test_the_strong_players_beat_greedy(name, game, count):
+    results = (played(each, game, range(count), effort=1000) for each in (name, "greedy"))
+    strong, greedy = ((result.ends == WON).sum() for result in results)
+    assert strong > 1.1 * greedy
+
+
+def test_the_planner_uses_the_cards_that_thoughtful_mode_shows():
+    standard, thoughtful = (
+        (played("planner", "alaska", range(40), mode=mode, effort=1000).ends == WON).sum()
+        for mode in ("standard", "thoughtful")
+    )
+    assert thoughtful > standard + 5
+
+
+@every_player
+def test_a_player_stays_legal_when_its_advice_is_ignored(name):
+    envs, rng = make_vec("alaska", 4, illegal="raise"), np.random.default_rng(0)
+    player = load_player(name, "alaska", effort=100)
+    assert isinstance(player, Player)
+    player.reset(4, 0)
+    observations, _ = envs.reset(seed=0)
+    for _ in range(150):
+        masks = envs.action_masks()
+        actions = player.act(observations, masks, np.arange(4))
+        assert masks[np.arange(4), actions].all()
+        observations, *_ = envs.step(np.where(rng.random(4) < 0.3, any_legal(masks, rng), actions))
+
+
+@every_player
+def test_malformed_input_is_refused(name):
+    player, rng = load(name, "yukon"), np.random.default_rng(0)
+    observation, mask = seen(Position.deal("yukon", 0))
+    bad_observations = [observation[:-1], observation + 0.5, observation * 0, None]
+    bad_observations += [observation.astype(int) + 256, rng.integers(0, 256, 163, np.uint8)]
+    for bad in bad_observations:
+        with pytest.raises(InputError, match="observation"):
+            player(bad, mask)
+    for bad in (mask[:-1], ~mask, mask & False, "mask"):
+        with pytest.raises(InputError, match="mask"):
+            player(observation, bad)
+    with pytest.raises(InputError, match="games"):
+        player.act(observation[None], mask[None], np.array([1]))
+
+
+@every_game
+@pytest.mark.parametrize("name", ["ppo", "planner"])
+def test_shipped_weights_are_small_and_come_from_their_recipe(name, game):
+    path = shipped_path(name, game)
+    about = load_checkpoint(path).about
+    assert path.stat().st_size < 2_000_000
+    assert Config().changed(about["config"]) == read_config(ROOT / about["recipe"])
+    assert about["validation"]["deals"] >= 2000

@@ -1,0 +1,177 @@
+import contextlib
+import random
+import subprocess
+
+import pytest
+from helpers import GAMES, ONE_COLUMN, ONE_MOVE_LEFT, YUKON, wandered
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from plain_rules import PlainGame
+
+from yukon_env import InputError, Position
+from yukon_env.reader import LARGEST_FILE, parse_position, read_layouts
+from yukon_env.render.text import as_text
+
+DEAL = Position.deal("russian", 7).to_text()
+SYMBOLS = str.maketrans("CDHS", "♣♦♥♠")
+
+
+def table(columns, separator, blank="", edge=""):
+    depths = range(max(map(len, columns)))
+    rows = [[column[n] if n < len(column) else blank for column in columns] for n in depths]
+    return "\n".join(edge + separator.join(row) + edge for row in rows)
+
+
+def lines(columns, form="{cards}", separator=" ", empty="-"):
+    return "\n".join(
+        form.format(n=n, cards=separator.join(column) or empty)
+        for n, column in enumerate(columns, 1)
+    )
+
+
+def padded(columns):
+    return [[card.ljust(6) for card in column] for column in columns]
+
+
+HEADER = [str(number) for number in range(1, 8)]
+SHAPES = [
+    lambda c: " | ".join(" ".join(column) or "-" for column in c),
+    lambda c: lines(c, "Column {n}: {cards}", empty=""),
+    lambda c: lines(c, "col {n}) {cards}  # as dealt\n", ", ", "empty"),
+    lambda c: lines(c, "Pile {n}:\n{cards}"),
+    lambda c: lines(c, "{n}. {cards}", ";"),
+    lambda c: lines(c, ": {cards}", "\t", ""),
+    lambda c: lines(c),
+    lambda c: ",".join(HEADER) + "\n" + table(c, ","),
+    lambda c: "\t".join(f"Column {n}" for n in HEADER) + "\n" + table(c, "\t"),
+    lambda c: "|C" + "|C".join(HEADER) + "|\n|---|---|\n" + table(c, " | ", edge="|"),
+    lambda c: "     ".join(HEADER) + "\n" + table(padded(c), "", " " * 6),
+    lambda c: " ".join(HEADER) + "\n" + table(c, ";", "-"),
+]
+SPELLINGS = [
+    str,
+    str.lower,
+    lambda card: card.replace("T", "10").translate(SYMBOLS),
+    lambda card: card.replace("<", "*").replace(">", ""),
+]
+
+
+def typed(text, shape, spelling):
+    plain = PlainGame("russian", text)
+    home = " ".join(map(spelling, plain.tops_at_home()))
+    body = shape([[spelling(card) for card in column] for column in plain.columns])
+    return "My deal, as I saw it\n\n" + (f"Foundations: {home}\n" if home else "") + body + "\n"
+
+
+def test_the_shared_typed_files_are_pysol_deal_1(shared, yukon):
+    files = sorted((shared / "typed").iterdir())
+    assert len(files) >= 10
+    for file in files:
+        assert yukon.json("show --file", file) == yukon.json("show --deals pysol:1"), file.name
+
+
+@pytest.mark.parametrize(
+    ("name", "causes"),
+    [
+        ("1H_is_not_a_card", ["line", "'1H' is not a card"]),
+        ("6H_missing", ["line", "6H is missing"]),
+        ("AS_twice_and_QH_missing", ["line", "AS appears twice", "QH is missing"]),
+        ("empty", ["empty"]),
+        ("face_down_card_on_a_face_up_one", ["line", "face-down card on a face-up one"]),
+        ("six_columns", ["line", "6 columns"]),
+    ],
+)
+def test_the_shared_refused_files_name_the_cause(shared, yukon, name, causes):
+    error = yukon.error("solve --file", shared / "refused" / f"{name}.txt").split(".txt")[1]
+    assert all(cause in error for cause in causes), error
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_many_positions_in_each_style(shape, spelling):
+    texts = [wandered(GAMES[n % 3], n, 4 * n).to_text() for n in range(24)]
+    file = "".join(typed(text, shape, spelling) for text in texts)
+    assert [layout.text() for layout in read_layouts(file.splitlines())] == texts
+
+
+@pytest.mark.parametrize("shape", [*SHAPES, lambda c: table(padded(c), "", " " * 6)])
+def test_an_opening_with_no_marks_gets_the_standard_ones(shape):
+    assert parse_position(typed(DEAL, shape, lambda card: card.strip("<>"))).text() == DEAL
+
+
+@pytest.mark.parametrize(
+    "text", [DEAL, ONE_COLUMN, ONE_MOVE_LEFT, ONE_MOVE_LEFT.replace("QS | KS", "KS | -")]
+)
+def test_the_rendered_table_reads_back(text):
+    assert parse_position(as_text(parse_position(text), colour=False)).text() == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
+def test_encodings_and_line_ends(yukon, tmp_path, encoding):
+    text = typed(DEAL, SHAPES[1], SPELLINGS[2]).replace("\n", "\r\n")
+    (tmp_path / "deal.txt").write_bytes(text.encode(encoding))
+    assert yukon.json("show --file deal.txt") == {"positions": [DEAL]}
+
+
+def test_standard_input():
+    shown = subprocess.check_output([*YUKON, "show", "--file", "-"], input=DEAL.lower(), text=True)
+    assert shown == DEAL + "\n"
+
+
+COLUMNS = PlainGame("russian", DEAL.replace("<", "").replace(">", "")).columns
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (lines(COLUMNS, "Column {n}: {cards}").replace("n 2", "n 9"), "not in order"),
+        ("7,6,5,4,3,2,1\n" + table(COLUMNS, ","), "not in order"),
+        ("\n".join(" ".join(row.split()) for row in table(COLUMNS, " ").split("\n")), "shifted"),
+        (DEAL.replace(DEAL.split()[2], "<??>"), "unknown"),
+        (DEAL.replace(DEAL.split()[0], f"<{DEAL.split()[0]}>"), "top card of column 1"),
+        ("Foundations: AS 2S | " + DEAL, "only the top card"),
+        (DEAL + "\n" + DEAL[:-3], "line 2"),
+        (DEAL + "\n" + DEAL, "more than one"),
+        ("x" * 5000, "longer than 4,096"),
+        (
+            "Foundations: KC KD KH\nAS 2S 3S 4S 5S 6S 7S\n8S\n9S\nTS\nJS\nQS\nKS",
+            "a table or a column a line",
+        ),
+    ],
+)
+def test_doubtful_text_is_refused(text, cause):
+    with pytest.raises(InputError, match=cause):
+        parse_position(text)
+
+
+def test_files_that_are_too_large_or_not_text(yukon, tmp_path):
+    with (tmp_path / "large.txt").open("wb") as file:
+        file.truncate(LARGEST_FILE + 1)
+    (tmp_path / "picture.png").write_bytes(b"\x89PNG\r\n\x1a\n\xff\xfe")
+    assert "larger than the limit" in yukon.error("show --file large.txt")
+    assert "not UTF-8" in yukon.error("show --file picture.png")
+    assert "cannot read absent.txt" in yukon.error("show --file absent.txt")
+
+
+def test_damaged_files_give_a_valid_position_or_an_input_error():
+    rng, accepted = random.Random(0), 0
+    pieces = [*"|,;:<>*#-?\t\n 10AKs♥\x00\ufeff", "Foundations:", "Column 3", "10", "empty", ""]
+    for number in range(6000):
+        original = wandered("yukon", number % 50, number % 40).to_text()
+        text = typed(original, rng.choice(SHAPES), rng.choice(SPELLINGS))
+        for _ in range(rng.randint(1, 3)):
+            at = rng.randrange(len(text))
+            text = text[:at] + rng.choice(pieces) + text[at + rng.randint(0, 2) :]
+        with contextlib.suppress(InputError):
+            layout = parse_position(text)
+            accepted += 1
+            assert sorted(layout.pack()[:52]) == list(range(52))
+            assert Position.from_text("yukon", layout.text()).to_text() == layout.text()
+    assert 300 < accepted < 5000
+
+
+@settings(max_examples=300)
+@given(st.text(max_size=60))
+def test_text_too_short_for_a_position_is_an_input_error(text):
+    with pytest.raises(InputError):
+        parse_position(text)

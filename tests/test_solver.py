@@ -1,0 +1,100 @@
+import random
+
+import numpy as np
+import pytest
+from helpers import GAMES, MODES, ONE_COLUMN, make, wins
+from plain_rules import PlainGame
+
+from yukon_env import InputError, Position
+from yukon_env.cards import NAMES
+from yukon_env.deals import layout_states
+from yukon_env.notation import Layout, parse_move
+from yukon_env.reader import parse_position
+from yukon_env.solver import solve
+from yukon_env.solver.api import solve_states
+from yukon_env.solver.pruning import RULES
+from yukon_env.solver.search import LOST, UNKNOWN, VERDICTS, WON
+
+every_game = pytest.mark.parametrize("game", GAMES)
+
+
+def late_position(rng, fewest, most):
+    """The highest cards of each suit, thrown into a few columns."""
+    foundation = [13] * 4
+    for _ in range(rng.randint(fewest, most)):
+        foundation[rng.choice([suit for suit in range(4) if foundation[suit]])] -= 1
+    cards = [card for card in range(len(NAMES)) if card % 13 >= foundation[card // 13]]
+    rng.shuffle(cards)
+    columns, used = [[] for _ in range(7)], rng.randint(2, 7)
+    for card in cards:
+        columns[rng.randrange(used)].append(card)
+    return Layout(columns, [rng.randrange(len(column) or 1) for column in columns], foundation)
+
+
+@every_game
+def test_no_reference_verdict_is_contradicted(shared, game):
+    lines = (shared / f"verdicts_{game}.tsv").read_text().splitlines()
+    rows = [line.split("\t") for line in lines if "|" in line]
+    starts = layout_states(GAMES.index(game), 0, [parse_position(row[0]) for row in rows])
+    ours = [VERDICTS[verdict] for verdict in solve_states(starts, 100_000).verdicts]
+    assert ours.count("unknown") <= {"russian": 0, "alaska": 5, "yukon": 25}[game]
+    for (position, theirs, _), verdict in zip(rows, ours, strict=True):
+        assert {verdict, theirs} != {"won", "lost"}, position
+
+
+@every_game
+def test_each_pruning_rule_agrees_with_unpruned_search(game):
+    rng = random.Random(game)
+    starts = layout_states(GAMES.index(game), 0, [late_position(rng, 8, 26) for _ in range(4000)])
+    plain = solve_states(starts, 20_000, without=["all"], with_moves=False).verdicts
+    assert min((plain == WON).sum(), (plain == LOST).sum()) > 500
+    assert (plain != UNKNOWN).sum() > 3500
+    for without in ([], *(set(RULES) - {rule} for rule in RULES)):
+        pruned = solve_states(starts, 20_000, without=without, with_moves=False).verdicts
+        decided = (plain != UNKNOWN) & (pruned != UNKNOWN)
+        assert decided.sum() > 3500
+        assert np.array_equal(plain[decided], pruned[decided])
+
+
+@pytest.mark.parametrize("game", ["russian", "yukon"])
+def test_verdicts_agree_with_a_plain_python_search(game):
+    rng, verdicts = random.Random(1), []
+    for _ in range(200):
+        text = late_position(rng, 4, 10).text()
+        verdicts.append(solve(Position.from_text(game, text)).verdict)
+        assert verdicts[-1] == ("won" if PlainGame(game, text).can_be_won() else "lost")
+    assert set(verdicts) == {"won", "lost"}
+
+
+@every_game
+@pytest.mark.parametrize("mode", MODES)
+def test_solutions_play_in_the_default_environment(game, mode):
+    env, solved = make(game, mode=mode, illegal="raise"), 0
+    for deal in range(200 if game == "russian" else 25):
+        verdict, _, moves = solve(Position.deal(game, deal, mode), 5000)
+        if verdict == "won":
+            env.reset(seed=deal)
+            assert [env.step(parse_move(move))[1] for move in moves][-1] == 1
+            assert len(moves) < 200
+            solved += 1
+    assert solved >= 8
+
+
+@every_game
+def test_all_52_cards_in_one_column(game):
+    verdict, _, moves = solve(Position.from_text(game, ONE_COLUMN))
+    assert (verdict, len(moves)) == ("won", 52)
+    assert wins(game, ONE_COLUMN, moves)
+    backwards = Position.from_text(game, " ".join(NAMES) + " | -" * 6)
+    assert solve(backwards, 20_000).states <= 20_000
+
+
+@pytest.mark.parametrize("limit", [1, 2, 40])
+def test_a_limit_gives_unknown_and_never_lost(limit):
+    assert solve(Position.from_text("yukon", ONE_COLUMN), limit) == ("unknown", limit, [])
+
+
+@pytest.mark.parametrize("limit", [0, -5, 10**12, 1.5])
+def test_an_absurd_limit_is_refused(limit):
+    with pytest.raises(InputError, match="max_states"):
+        solve(Position.deal("yukon", 0), limit)
