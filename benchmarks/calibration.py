@@ -1,7 +1,7 @@
 """Hints against outcomes: python benchmarks/calibration.py ROWS.jsonl [--fit]
 
-ROWS holds the planner's games, from `yukon evaluate --out`. Each game gives one position, just after
-a randomly chosen turn of a card, and the chance that `hint` gives its best move.
+ROWS holds the planner's games, from `yukon evaluate --out`. Each game gives at most one position,
+just after a randomly chosen card has turned, and the chance that `hint` gives its best move.
 """
 
 import random
@@ -53,14 +53,20 @@ def main(path: Path, fitting: bool) -> None:
     adviser, won = Adviser(games[0]), np.array(outcomes)
     if fitting:
         chances = np.array([adviser.estimates(layout)[0].chance for layout in layouts])
-        terms = [calibration_terms(c, sum(x.face_down)) for c, x in zip(chances, layouts, strict=True)]
+        terms = [
+            calibration_terms(c, sum(x.face_down)) for c, x in zip(chances, layouts, strict=True)
+        ]
         doubtful = (chances > 0) & (chances < 1)
         print(fit(np.array(terms)[doubtful], won[doubtful]).round(3).tolist())
         return
     chances = np.array([adviser.rank(layout)[0][1] for layout in layouts])
     bands, gap = np.digitize(chances, BANDS), 0.0
     for band in np.unique(bands):
-        said, wins, count = chances[bands == band].mean(), won[bands == band].sum(), (bands == band).sum()
+        said, wins, count = (
+            chances[bands == band].mean(),
+            won[bands == band].sum(),
+            (bands == band).sum(),
+        )
         low, high = wilson(wins, count)
         print(f"said {said:.1%}, won {wins / count:.1%} ({low:.1%} to {high:.1%}) of {count}")
         gap += abs(said * count - wins) / len(won)

@@ -16,7 +16,9 @@ from timing import compare, run, seconds, side_by_side
 
 from yukon_env.games import ENV_IDS
 
-FIRST_STEP = "import gymnasium, yukon_env; e = gymnasium.make('RussianSolitaire-v0'); e.reset(); e.step(0)"
+FIRST_STEP = (
+    "import gymnasium, yukon_env; e = gymnasium.make('RussianSolitaire-v0'); e.reset(); e.step(0)"
+)
 
 
 def batched(game: str, size: int, steps: int, threads: int = 1) -> Callable[[], float]:
@@ -101,12 +103,14 @@ def main() -> None:
 
     commands = {"first step": FIRST_STEP, "imports": "import gymnasium, numba"}
     starts: dict[str, Any] = {
-        name: lambda code=code: run([sys.executable, "-c", code])[0] for name, code in commands.items()
+        name: lambda code=code: run([sys.executable, "-c", code])[0]
+        for name, code in commands.items()
     }
     times = side_by_side(starts, 9)
     compare("first step over imports", times["first step"], times["imports"], "s")
     with tempfile.TemporaryDirectory() as empty:
-        print(f"first step, compiling: {run([sys.executable, '-c', FIRST_STEP], NUMBA_CACHE_DIR=empty)[0]:.1f} s")
+        cold = run([sys.executable, "-c", FIRST_STEP], NUMBA_CACHE_DIR=empty)[0]
+    print(f"first step, compiling: {cold:.1f} s")
 
 
 if __name__ == "__main__":

@@ -27,7 +27,8 @@ def solve_all(
     spent = time.perf_counter() - started
     unknown = sum(solution.verdict == "unknown" for solution in solutions)
     states = sum(solution.states for solution in solutions)
-    print(f"  limit {limit:,}, without {list(without)}: {states:,} positions, {unknown} undecided, {spent:.2f} s")
+    settings = f"limit {limit:,}, without {list(without)}"
+    print(f"  {settings}: {states:,} positions, {unknown} undecided, {spent:.2f} s")
     return solutions, spent
 
 
@@ -44,7 +45,9 @@ def measure(game: str, folder: Path | None) -> None:
         pairs = zip(solutions, rows, strict=True)
         print(f"  contradicted: {sum({s.verdict, row[1]} == {'won', 'lost'} for s, row in pairs)}")
         states = sum(solution.states for solution in solutions)
-        compare("  positions over the file's", states, sum(int(row[2]) for row in rows), "positions")
+        compare(
+            "  positions over the file's", states, sum(int(row[2]) for row in rows), "positions"
+        )
     for without in ((), *([rule] for rule in RULES)):
         solve_all(positions, RULE_LIMIT, without)
 

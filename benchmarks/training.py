@@ -41,7 +41,9 @@ def measure(config: Config) -> None:
     )
     compare(f"{config.game}, training over stock", rates["ours"], rates["stock"], "samples/s")
     parts = {name: spent[f"{name}_seconds"] for name in ("environment", "inference", "update")}
-    print("  " + ", ".join(f"{name} {part / sum(parts.values()):.0%}" for name, part in parts.items()))
+    print(
+        "  " + ", ".join(f"{name} {part / sum(parts.values()):.0%}" for name, part in parts.items())
+    )
 
 
 if __name__ == "__main__":

@@ -32,10 +32,14 @@ def main(folder: Path, path: Path) -> None:
             print(json.dumps(result))
             draw_bar(axes, row, result["low"], result["high"], result["interval"], FAIR_COLOUR)
         draw_expert_band(axes, *EXPERT_BANDS["russian"], 0)
-        axes.set_yticks(range(len(STUDY)), [f"{name}\n{n:,} deals" for name, (*_, n) in STUDY.items()])
+        axes.set_yticks(
+            range(len(STUDY)), [f"{name}\n{n:,} deals" for name, (*_, n) in STUDY.items()]
+        )
         axes.set_xticks([0, 0.25, 0.5, 0.75, 1])
         axes.xaxis.set_major_formatter(PercentFormatter(1))
-        axes.set(xlim=(0, 1.2), xlabel="Deals that can be won with every card known, with 95% interval")
+        axes.set(
+            xlim=(0, 1.2), xlabel="Deals that can be won with every card known, with 95% interval"
+        )
         axes.invert_yaxis()
 
 

@@ -1,7 +1,7 @@
 # The shipped `planner` network for Yukon.
 algorithm: planner
 game: yukon
-steps: 1_200_000
+steps: 700_000
 envs: 128
 batch_size: 128
 epochs: 2
@@ -9,5 +9,5 @@ learning_rate: 2e-3
 gae_lambda: 0.6
 effort: 60
 contrast: 150
-validate_every: 200_000
-validation_deals: 4_000
+validate_every: 175_000
+validation_deals: 2_000

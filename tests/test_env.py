@@ -8,7 +8,17 @@ import pytest
 from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
-from helpers import GAMES, MODES, ONE_MOVE_LEFT, any_legal, make, make_vec, seen, stuck_deal, wandered
+from helpers import (
+    GAMES,
+    MODES,
+    ONE_MOVE_LEFT,
+    any_legal,
+    make,
+    make_vec,
+    seen,
+    stuck_deal,
+    wandered,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 from plain_rules import PlainGame

@@ -39,8 +39,15 @@ def test_a_minari_dataset_replays(yukon, tmp_path, monkeypatch):
     dataset = minari.load_dataset("alaska/ppo-v0")
     env, abouts = dataset.recover_environment(), dataset.storage.get_episode_metadata(range(5))
     for episode, about in zip(dataset.iterate_episodes(), abouts, strict=True):
-        steps = (episode.observations, episode.infos["action_mask"], episode.actions, episode.rewards)
-        assert (replays(env, about["options"]["position"], *steps)[0] == episode.observations[-1]).all()
+        steps = (
+            episode.observations,
+            episode.infos["action_mask"],
+            episode.actions,
+            episode.rewards,
+        )
+        assert (
+            replays(env, about["options"]["position"], *steps)[0] == episode.observations[-1]
+        ).all()
     assert "already exists" in yukon.error(line)
     assert "not a Minari id" in yukon.error("export --deals 0 --minari ../up-v0")
 

@@ -42,6 +42,8 @@ def test_with_every_card_seen_the_hints_are_certain_and_win(yukon):
 
 
 def test_wrong_positions_are_refused(yukon):
-    Path("game.txt").write_text(Position.deal("yukon", 0).to_text(hide=True).replace("<??> ", "", 1))
+    Path("game.txt").write_text(
+        Position.deal("yukon", 0).to_text(hide=True).replace("<??> ", "", 1)
+    )
     assert "20 cards are unknown, but 21 are not named" in yukon.error("hint --file game.txt")
     assert "one position" in yukon.error("hint --deals 0:2")

@@ -113,8 +113,12 @@ def test_a_gif_has_a_frame_for_each_position(yukon, rows):
 def test_saved_rows_are_chosen_and_checked(yukon, rows):
     lost = next(row for row in rows if row["verdict"] == "won" and not row["won"])
     assert yukon.json("replay --from rows.jsonl --to game.html")["deal"] == lost["deal"]
-    assert yukon.json("replay --from rows.jsonl --deals 7 --to game.html")["moves"] == rows[7]["moves"]
-    assert "no row for agent ppo" in yukon.error("replay --from rows.jsonl --agent ppo --to game.html")
+    assert (
+        yukon.json("replay --from rows.jsonl --deals 7 --to game.html")["moves"] == rows[7]["moves"]
+    )
+    assert "no row for agent ppo" in yukon.error(
+        "replay --from rows.jsonl --agent ppo --to game.html"
+    )
     assert ".html or .gif" in yukon.error("replay --from rows.jsonl --to rows.jsonl")
     yukon.text(f"solve --game alaska --deals {lost['deal']} --out solved.jsonl")
     assert "Won in" in yukon.text("replay --from solved.jsonl --to game.html")

@@ -45,14 +45,14 @@ def test_no_reference_verdict_is_contradicted(shared, game):
 @every_game
 def test_each_pruning_rule_agrees_with_unpruned_search(game):
     rng = random.Random(game)
-    starts = layout_states(GAMES.index(game), 0, [late_position(rng, 8, 26) for _ in range(4000)])
+    starts = layout_states(GAMES.index(game), 0, [late_position(rng, 8, 26) for _ in range(6000)])
     plain = solve_states(starts, 20_000, without=["all"], with_moves=False).verdicts
     assert min((plain == WON).sum(), (plain == LOST).sum()) > 500
-    assert (plain != UNKNOWN).sum() > 3500
+    assert (plain != UNKNOWN).sum() > 5500
     for without in ([], *(set(RULES) - {rule} for rule in RULES)):
         pruned = solve_states(starts, 20_000, without=without, with_moves=False).verdicts
         decided = (plain != UNKNOWN) & (pruned != UNKNOWN)
-        assert decided.sum() > 3500
+        assert decided.sum() > 5500
         assert np.array_equal(plain[decided], pruned[decided])
 
 

@@ -131,7 +131,7 @@ def redeal(source: State, unseen: int, stream: int, state: State) -> int:
 def fingerprint(observation: Array, stream: int) -> int:
     """A random stream that depends on an earlier one and on what is seen."""
     for value in observation:
-        stream = scramble(stream ^ np.int64(value))
+        stream = scramble(stream ^ value)
     return stream
 
 

@@ -55,11 +55,6 @@ def _choice(*choices: str) -> Parser:
     return lambda key, value: one_of(key, value, choices)
 
 
-def _flag(key: str, value: object) -> bool:
-    words = ("true", "yes", "on", "false", "no", "off")
-    return one_of(f"{key} value", str(value), words) in words[:3]
-
-
 def _optional(parse: Parser) -> Parser:
     nothing = ("", "~", "null", "none")
     return lambda key, value: None if str(value).lower() in nothing else parse(key, value)
@@ -102,10 +97,8 @@ class Config:
     clip_range: float = _setting(0.2, _real(1e-6, 10))
     entropy: float = _setting(0.003, _real(0, 10))
     value_weight: float = _setting(0.5, _real(0, 100))
-    winnable_only: bool = _setting(False, _flag)
 
     effort: int = _setting(60, _whole(10, 10**5))
-    restarts: float = _setting(0.0, _real(0, 100))
     contrast: float = _setting(150.0, _real(0, 10**4))
 
     validate_every: int = _setting(1_000_000, _whole(1, 10**15))

@@ -36,7 +36,8 @@ def progress_bar(label: str, start: float = 0) -> Iterator[Callable[[float, str]
         redirect_stdout=False,
         disable=not console.is_terminal,
     )
-    task, shown = bar.add_task("", total=1, completed=start), time.monotonic()
+    task, shown = bar.add_task("", total=1), time.monotonic()
+    bar.reset(task, completed=start)  # type: ignore[arg-type]
 
     def show(fraction: float, note: str) -> None:
         nonlocal shown

@@ -68,6 +68,8 @@ def sole_use(path: Path, lock_file: Path) -> Iterator[None]:
     try:
         yield
     finally:
+        with contextlib.suppress(OSError):
+            lock_file.unlink()
         lock.release()
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from yukon_env.cards import COLUMNS, FOUNDATION, MAX_MOVES
 from yukon_env.jit import Array, helper, inline, stack_array, stack_copy
-from yukon_env.rules import is_legal, is_won, key_after, legal_moves, play
-from yukon_env.state import HOME, State
+from yukon_env.rules import has, is_legal, is_next_home, is_won, key_after, legal_moves, play
+from yukon_env.state import GROUND, HOME, State
 
 _IMPOSSIBLE = -1
 
@@ -67,9 +67,39 @@ def _wins_with(start: State, rest: Array, kept: Array) -> int:
             play(state, action)
             kept[length] = placement
             length += 1
-        elif placement & 63 == HOME:
+        elif placement & 63 == HOME and not has(state.home, placement >> 6):
             return -1
     return length if is_won(state) else -1
+
+
+@helper
+def _wins_by_going_home(start: State, kept: Array) -> int:
+    """Returns how many foundation moves win with no other move, or -1."""
+    state, length, before = stack_copy(start), 0, -1
+    while length != before:
+        before = length
+        for card in state.top:
+            if card != GROUND and is_next_home(state, card):
+                kept[length] = 64 * card + HOME
+                length += 1
+                play(state, 8 * card + FOUNDATION)
+    return length if is_won(state) else -1
+
+
+@helper
+def _wins_sooner(state: State, line: Array, kept: Array) -> int:
+    """Do without the first move, if it is to a column. Returns a shorter length, or -1."""
+    if line[0] & 63 == HOME:
+        return -1
+    length = _wins_by_going_home(state, kept)
+    if length < 0:
+        length = _wins_with(state, line[1:], kept)
+    if length < 0:
+        first = line[0]
+        line[0] = first & ~63 | HOME
+        length = _wins_with(state, line, kept)
+        line[0] = first
+    return length if length < len(line) else -1
 
 
 @helper
@@ -77,9 +107,7 @@ def _drop_needless_moves(start: State, line: Array, spare: Array) -> int:
     state = stack_copy(start)
     index, length = 0, len(line)
     while index < length:
-        kept = (
-            -1 if line[index] & 63 == HOME else _wins_with(state, line[index + 1 : length], spare)
-        )
+        kept = _wins_sooner(state, line[index:length], spare)
         if kept < 0:
             play(state, _action(state, line[index]))
             index += 1

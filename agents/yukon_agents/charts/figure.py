@@ -4,6 +4,7 @@ import contextlib
 import io
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -21,7 +22,7 @@ def chart(path: Path, panels: int, width: float, height: float) -> Iterator[list
     """Panels of the given size side by side, saved when the block ends."""
     require_chart_path(path)
     # With mathtext off, a `$` in a player's name stays a `$`.
-    style = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
+    style: Any = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
     with matplotlib.rc_context(style):
         figure = Figure((width * panels, height), dpi=130, layout="constrained")
         yield list(figure.subplots(1, panels, squeeze=False)[0])

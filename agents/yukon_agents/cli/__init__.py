@@ -3,7 +3,7 @@
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -21,7 +21,7 @@ def _app() -> App:
         default_parameter=Parameter(negative=()),
         result_action="return_value",
     )
-    commands = (
+    commands: tuple[Callable[..., None], ...] = (
         training.train,
         measuring.evaluate,
         measuring.benchmark,

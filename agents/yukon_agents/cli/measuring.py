@@ -101,9 +101,7 @@ def benchmark(
     with quiet_stdout():
         for name, mode_name in dict.fromkeys(game_and_mode(one, mode) for one in game or GAMES):
             entrants = players.entrants(agent or list(FAIR_PLAYERS), name, mode_name)
-            jobs.append(
-                Job(name, mode_name, max_states, entrants, players.seed, name == "russian")
-            )
+            jobs.append(Job(name, mode_name, max_states, entrants, players.seed, name == "russian"))
         require_chart_path(to)
         for job in jobs:
             deals = named_deals("test", counts[job.game] if count is None else count)

@@ -32,11 +32,12 @@ def all_cores() -> int:
 
 
 class Workers(NamedTuple):
-    count: int | None = None  # None for all cores
+    processes: int | None = None  # None for all cores
     cluster: str | None = None
 
     def local_count(self) -> int:
-        return all_cores() if self.count is None else whole_number("workers", self.count, 1, 512)
+        wanted = all_cores() if self.processes is None else self.processes
+        return whole_number("workers", wanted, 1, 1024)
 
 
 def _serve_parent() -> None:

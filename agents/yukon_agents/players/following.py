@@ -75,7 +75,7 @@ def _follow(
                     actions[row] = action
             plan.done += 1
         action = actions[row]
-        if action == _NEEDS_A_PLAN or action == GIVE_UP:
+        if not 0 <= action < GIVE_UP:
             continue
         turns = plan.length == 0 and turns_a_card(state, action >> 3)
         plan.expected = 0 if turns else key_after(state, action)

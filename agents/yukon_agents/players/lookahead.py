@@ -18,6 +18,7 @@ from yukon_env.state import State
 
 _NEAR_ROOM = 300
 _NEAR_WIDTH = 40
+_ENDING_STATES = 1000
 _NODE_BITS = 2**32 - 1
 _LEAST_WIDTH = 300
 _LEAST_TO_LOOK_PAST = 1000

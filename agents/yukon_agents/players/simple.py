@@ -3,9 +3,10 @@
 from yukon_agents.players.base import BuiltInPlayer
 from yukon_env.cards import FOUNDATION, GIVE_UP
 from yukon_env.chance import draw_below, scramble
+from yukon_env.games import ALASKA, CHILDREN
 from yukon_env.jit import Array, helper, inline, kernel
 from yukon_env.observation import Views, offered_count
-from yukon_env.rules import lies_on_a_fit, turns_a_card
+from yukon_env.rules import is_next_home, lies_on_a_fit, turns_a_card
 from yukon_env.solver.pruning import is_safe_home
 from yukon_env.state import GROUND, State
 
@@ -25,17 +26,21 @@ class RandomPlayer(BuiltInPlayer):
 
 @inline
 def _appeal(state: State, action: int) -> int:
-    card = action >> 3
+    card, destination = action >> 3, action & 7
     if action == GIVE_UP or state.pile[card] == FOUNDATION:
         return 0
-    destination = action & 7
     if turns_a_card(state, card):
-        return 6 + min(int(state.face_down[state.pile[card]]), 6)
+        return 7 + min(int(state.face_down[state.pile[card]]), 6)
     if destination == FOUNDATION:
-        return 5 if is_safe_home(state, card) else 2
+        return 6 if is_safe_home(state, card) else 3
     if lies_on_a_fit(state, card):
         return 1
-    return 4 if state.below[card] == GROUND else 3
+    if state.game == ALASKA and state.top[destination] == card - 1:
+        return 2
+    below = state.below[card]
+    if below == GROUND or is_next_home(state, below):
+        return 5
+    return 5 if CHILDREN[state.game, below] & state.face_up else 4
 
 
 @helper
@@ -55,7 +60,7 @@ def _choose_greedily(states: Array, offered: Array, streams: Array, actions: Arr
 
 
 class GreedyPlayer(BuiltInPlayer):
-    """In order: turn a card, go home safely, empty a column, join two runs, go home at a risk."""
+    """In order: turn a card, go home safely, uncover a use, build down, go home, build up."""
 
     def _choose(self, views: Views, games: Array, streams: Array, actions: Array) -> None:
         _choose_greedily(views.states, views.offered, streams, actions)

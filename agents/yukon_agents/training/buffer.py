@@ -31,7 +31,7 @@ class MoveBuffer(MaskableRolloutBuffer):
         self._counts.append(np.count_nonzero(action_masks, axis=1))
         super().add(np.empty((self.n_envs, 0)), *others)
 
-    def get(self, batch_size: Any = None) -> Generator[Any, None, None]:  # type: ignore[override]
+    def get(self, batch_size: Any = None) -> Generator[Any, None, None]:
         rows, counts = np.concatenate(self._rows), np.concatenate(self._counts)
         firsts = np.cumsum(counts) - counts
         order = np.random.permutation(len(counts))

@@ -1,4 +1,4 @@
-"""The games that PPO trains on: which deals they start from, and how the policy sees them."""
+"""The games that PPO trains on, as its policy sees them."""
 
 import time
 from typing import Any
@@ -13,11 +13,6 @@ from yukon_env.cards import ACTIONS, GIVE_UP, MAX_MOVES
 from yukon_env.features import MOVE_FEATURES, describe_moves
 from yukon_env.jit import Array
 from yukon_env.observation import Views
-from yukon_env.solver.api import solve_states
-from yukon_env.solver.search import LOST
-
-# Enough to prove most Russian losses, and cheap beside playing a game.
-_SCREENING_STATES = 300
 
 
 class TrainingGames(SolitaireVecEnv):
@@ -25,19 +20,12 @@ class TrainingGames(SolitaireVecEnv):
 
     def __init__(self, config: Config) -> None:
         super().__init__(config.game, config.envs, mode=config.mode, reward=config.reward)
-        self._winnable_only = config.winnable_only
         self._by_move = config.policy == "moves"
         if self._by_move:
             self.observation_space = spaces.Box(-128, 127, (MAX_MOVES, len(MOVE_FEATURES)), np.int8)
             self.action_space = spaces.Discrete(MAX_MOVES)
         self.seconds = 0.0
         self.finished: list[dict[str, Any]] = []
-
-    def _skip_lost_deals(self, games: Array) -> None:
-        while self._winnable_only and len(games):
-            solved = solve_states(self.batch.states[games], _SCREENING_STATES, with_moves=False)
-            games = games[solved.verdicts == LOST]
-            self.batch.start(games)
 
     def observe(self) -> Array:
         observations, masks = self.batch.show()
@@ -51,7 +39,6 @@ class TrainingGames(SolitaireVecEnv):
 
     def reset(self) -> Array:
         super().reset()
-        self._skip_lost_deals(np.arange(self.num_envs))
         return self.observe()
 
     def step_async(self, actions: Array) -> None:
@@ -62,8 +49,7 @@ class TrainingGames(SolitaireVecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         started = time.perf_counter()
         _, rewards, dones, infos = super().step_wait()
-        ended = np.flatnonzero(dones)
-        for info in (infos[index] for index in ended):
+        for info in (infos[index] for index in np.flatnonzero(dones)):
             self.finished.append(info)
             if self._by_move and info["TimeLimit.truncated"]:
                 views = Views(
@@ -71,7 +57,6 @@ class TrainingGames(SolitaireVecEnv):
                 )
                 features = describe_moves(views.states, views.unseen, views.offered)
                 info["terminal_observation"] = features[0]
-        self._skip_lost_deals(ended)
         observations = self.observe()
         self.seconds += time.perf_counter() - started
         return observations, rewards, dones, infos

@@ -156,7 +156,7 @@ class Training:
         with writing(folder.tensorboard):
             for file in folder.tensorboard.glob("events.out.tfevents.*"):
                 file.unlink()
-            with SummaryWriter(folder.tensorboard, flush_secs=10) as board:  # type: ignore[no-untyped-call]
+            with SummaryWriter(folder.tensorboard, flush_secs=10) as board:
                 for row in folder.keep_metrics(self.standing.rows):
                     _chart(board, row)
                 yield board
@@ -196,4 +196,4 @@ class Training:
 def _chart(board: SummaryWriter, row: Metrics) -> None:
     for name, value in row.items():
         if name not in ("format", "steps") and not isinstance(value, list):
-            board.add_scalar(name, value, row["steps"])  # type: ignore[no-untyped-call]
+            board.add_scalar(name, value, row["steps"])

@@ -27,20 +27,19 @@ class PlannerLearner:
     def advance(self, learning_rate: float) -> tuple[int, dict[str, float]]:
         config, started = self._config, time.perf_counter()
         inputs, targets = new_samples(config.envs)
-        count, games, wins = self_play(
+        count, wins = self_play(
             game_number(config.game),
             int(np.random.randint(2**63, dtype=np.int64)),
             checked_net(self.playing_weights(), "the learner"),
             config.effort,
             config.gae_lambda,
-            config.restarts,
             self._work,
             inputs,
             targets,
         )
         played = time.perf_counter()
         figures = {
-            "games": games,
+            "games": config.envs,
             "wins": wins,
             "value_loss": self._fit(inputs[:count], targets[:count], learning_rate),
             "environment_seconds": played - started,
@@ -65,7 +64,7 @@ class PlannerLearner:
         real = ~wanted["next"].isnan()
         errors = (logits[:, :LEAVES, 0].sigmoid() - wanted["next"].nan_to_num()) * real
         relative = (errors - errors.sum(1, keepdim=True) / real.sum(1, keepdim=True)) * real
-        return loss + self._config.contrast * relative.square().mean()
+        return torch.add(loss, self._config.contrast * relative.square().mean())
 
     def _fit(self, inputs: Array, targets: Array, learning_rate: float) -> float:
         config, losses = self._config, []

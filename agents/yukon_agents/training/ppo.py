@@ -1,5 +1,6 @@
 """SB3's MaskablePPO, driven one rollout at a time."""
 
+import sys
 import time
 
 import numpy as np
@@ -54,7 +55,7 @@ class PPOLearner:
         self._rate = learning_rate
         self.games.seconds, self.games.finished = 0.0, []
         clock, started = _RolloutClock(), time.perf_counter()
-        self.model.learn(self._round, clock, log_interval=None, reset_num_timesteps=False)
+        self.model.learn(self._round, clock, log_interval=sys.maxsize, reset_num_timesteps=False)
         finished = self.games.finished
         figures = {
             name: float(self.model.logger.name_to_value[f"train/{name}"]) for name in _LOGGED

@@ -15,7 +15,6 @@ from yukon_env.deals import deal, next_in_stream
 from yukon_env.games import STANDARD
 from yukon_env.jit import Array, bit_count, helper, inline, kernel, overwrite, stack_copy
 from yukon_env.notation import OPENING_FACE_DOWN
-from yukon_env.observation import redeal
 from yukon_env.rules import face_down_cards
 from yukon_env.state import State
 
@@ -29,16 +28,10 @@ TARGETS = np.dtype(
     ]
 )
 _RIVAL_LUCK = 1000
-_MOST_RESTARTS = 0.9
 
 
 def new_samples(games: int) -> tuple[Array, Array]:
     return np.zeros((games * TURNS, LEAVES + 1), INPUTS), np.zeros(games * TURNS, TARGETS)
-
-
-@inline
-def _fraction(stream: int) -> float:
-    return draw_below(stream, 2**30)[1] / 2**30
 
 
 @inline
@@ -72,25 +65,17 @@ def _play_out(
     work: Workspaces,
     inputs: Array,
     targets: Array,
-    kept: State,
-) -> tuple[int, float]:
-    """Fill in samples, all but their returns. Returns how many, and the sum of their doubts.
-
-    `kept` becomes one of the positions met, more likely a doubtful one.
-    """
-    turn, root, doubts = 0, work.root, 0.0
+) -> int:
+    """Fill in samples, all but their returns, and return how many."""
+    turn, root = 0, work.root
     while bit_count(face_down_cards(state)) > 1:
         unseen = face_down_cards(state)
         best, nodes = explore(state, root.moves[:0], net, effort, root, work.scratch)
         if turn:
             targets[turn - 1].next[0] = root.chances[best]
         if best == 0:
-            return turn, doubts
+            return turn
         stream = next_in_stream(stream)[1]
-        doubt = root.chances[best] * (1 - root.chances[best])
-        doubts += doubt
-        if _fraction(~stream) * doubts <= doubt:
-            overwrite(kept, state)
         read_leaf(root.states[_on_the_way(best, stream, root)], unseen, inputs[turn, LEAVES])
         leaf = best
         for slot in range(LEAVES):
@@ -103,7 +88,7 @@ def _play_out(
         overwrite(state, root.states[best])
         turn += 1
     targets[turn - 1].next[0] = chance_of(state, net, effort, work)[0]
-    return turn, doubts
+    return turn
 
 
 @kernel
@@ -113,36 +98,25 @@ def self_play(
     net: ValueNet,
     effort: int,
     trace: float,
-    restarts: float,
     work: Workspaces,
     inputs: Array,
     targets: Array,
-) -> tuple[int, int, int]:
-    """Play as many games as there is room for. Returns the samples, new deals and wins of those.
+) -> tuple[int, int]:
+    """Play as many games as there is room for. Returns the samples written, and the wins.
 
-    With `restarts`, a game that hung in the balance may be taken up again with its unseen cards
-    shuffled, so that less time goes on deals that are lost from the start.
     Where a position has too few leaves, `next` is NaN for the missing ones.
     """
-    state, kept = stack_copy(work.root.states[0]), stack_copy(work.root.states[0])
-    count = games = wins = 0
-    fresh = True
+    state = stack_copy(work.root.states[0])
+    count = wins = 0
     for _ in range(len(inputs) // TURNS):
         stream, number = next_in_stream(stream)
-        if fresh:
-            deal(state, game, STANDARD, number)
-        else:
-            redeal(kept, face_down_cards(kept), number, state)
-        unseen = bit_count(face_down_cards(state))
-        turns, doubt = _play_out(
-            state, number, net, effort, work, inputs[count:], targets[count:], kept
-        )
+        deal(state, game, STANDARD, number)
+        turns = _play_out(state, number, net, effort, work, inputs[count:], targets[count:])
         later = targets[count + turns - 1].next[0] if turns else 0.0
-        games, wins = games + fresh, wins + (fresh and later == 1)
+        wins += later == 1
         for turn in range(turns - 1, -1, -1):
             sample = targets[count + turn]
             later = sample.win = trace * later + (1 - trace) * sample.next[0]
-            sample.turned = (turns - turn) / (unseen - 1 - turn)
+            sample.turned = (turns - turn) / (TURNS - 1 - turn)
         count += turns
-        fresh = _fraction(~number) >= min(restarts * doubt, _MOST_RESTARTS)
-    return count, games, wins
+    return count, wins
