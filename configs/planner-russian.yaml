@@ -1,13 +1,13 @@
 # The shipped `planner` network for Russian.
 algorithm: planner
 game: russian
-steps: 1_200_000
-envs: 128
-batch_size: 128
-epochs: 2
+steps: 1_600_000
+envs: 512
+batch_size: 256
+epochs: 1
 learning_rate: 2e-3
 gae_lambda: 0.6
 effort: 60
-contrast: 150
-validate_every: 200_000
-validation_deals: 4_000
+contrast: 500
+validate_every: 800_000
+validation_deals: 100_000

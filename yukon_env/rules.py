@@ -7,6 +7,8 @@ from yukon_env.games import CHILDREN, PARENTS, TAKES_BACK
 from yukon_env.jit import Array, helper, inline, lowest_bit, stack_array, stack_copy
 from yukon_env.state import GROUND, HOME, IS_FACE_DOWN, LIES_ON, State, lay, lay_home
 
+_LAST_CARD = 1 << CARDS - 1
+
 
 @inline
 def has(cards: int, card: int) -> bool:
@@ -44,11 +46,14 @@ def legal_moves(state: State, moves: Array) -> int:
             # Writing first and counting afterwards avoids a branch that cannot be predicted.
             moves[count] = 8 * top + FOUNDATION
             count += is_next_home(state, top)
-        while fitting:
-            card = lowest_bit(fitting)
-            fitting &= fitting - 1
+        # So does always taking one turn of this loop, with a stand-in card if none fits.
+        while True:
+            card = lowest_bit(fitting | _LAST_CARD)
             moves[count] = 8 * card + column
-            count += state.pile[card] != column
+            count += (fitting != 0) & (state.pile[card] != column)
+            fitting &= fitting - 1
+            if not fitting:
+                break
     return count
 
 

@@ -20,7 +20,7 @@ _AUTORESETS = {
     AutoresetMode.SAME_STEP: episode.SAME_STEP,
     AutoresetMode.DISABLED: episode.NO_AUTORESET,
 }
-_END_NAMES = np.array(episode.ENDS)
+_END_NAMES = np.array(episode.ENDS, object)
 _FINAL_MASK = (np.arange(ACTIONS) == GIVE_UP).astype(np.int8)
 _LISTS = {"deals": "deal", "positions": "position"}
 
@@ -51,6 +51,7 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         self.metadata = {**METADATA, "autoreset_mode": autoreset}
         self.render_mode = checked_render_mode(render_mode)
         self.num_envs = self._batch.size
+        self._everywhere = np.ones(self.num_envs, np.bool_)
         self.single_observation_space = observation_space()
         self.single_action_space = action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -106,10 +107,7 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         else:
             batch.start(games, chosen[games])
         observations, masks = batch.show()
-        return observations, {"action_mask": masks, "_action_mask": self._everywhere()}
-
-    def _everywhere(self) -> Array:
-        return np.ones(self.num_envs, np.bool_)
+        return observations, {"action_mask": masks, "_action_mask": self._everywhere.copy()}
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         step = self._batch.step(actions)
@@ -117,9 +115,9 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         truncated = step.ends == episode.OUT_OF_STEPS
         info: dict[str, Any] = {
             "action_mask": step.masks,
-            "_action_mask": self._everywhere(),
+            "_action_mask": self._everywhere.copy(),
             "illegal_action": step.illegal,
-            "_illegal_action": self._everywhere(),
+            "_illegal_action": self._everywhere.copy(),
         }
         if ended.any():
             last = {"is_success": step.ends == episode.WON, "end": _END_NAMES.take(step.ends)}

@@ -1,0 +1,27 @@
+"""Make a run's best network the shipped one: python benchmarks/ship.py RUN RECIPE [CALIBRATION]
+
+CALIBRATION, for a planner, is the list that `calibration.py --fit` prints.
+"""
+
+import dataclasses
+import json
+import sys
+from pathlib import Path
+
+from yukon_agents.checkpoint import load_checkpoint
+from yukon_agents.config import read_config
+from yukon_agents.players.loading import shipped_path
+from yukon_agents.training.run_folder import RunFolder
+
+
+def main(run: str, recipe: str, calibration: str | None = None) -> None:
+    checkpoint, config = load_checkpoint(RunFolder(Path(run)).best), read_config(Path(recipe))
+    checkpoint.require_for(Path(run), config.game, config.mode)
+    checkpoint.about.update(recipe=recipe, seed=config.seed, config=dataclasses.asdict(config))
+    if calibration:
+        checkpoint.about["calibration"] = json.loads(calibration)
+    checkpoint.save(shipped_path(config.algorithm, config.game))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
