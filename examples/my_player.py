@@ -5,7 +5,15 @@ from numpy.typing import NDArray
 
 from yukon_env.encodings import MOVE_FEATURES, move_features
 
-LIKES = {"after.hopeless": -20, "turns_a_card": 3, "after.reach_lifted": 1, "breaks_a_run": -2}
+LIKES = {
+    "after.hopeless": -50,
+    "from_foundation": -50,
+    "safe_to_foundation": 20,
+    "breaks_a_run": -10,
+    "turns_a_card": 3,
+    "after.misfit_moves": 2,
+    "to_lower_neighbour": -2,
+}
 WEIGHTS = np.array([LIKES.get(name, 0) for name in MOVE_FEATURES])
 
 

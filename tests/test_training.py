@@ -97,9 +97,9 @@ def test_a_short_run_learns_and_keeps_everything(yukon):
 
 
 def test_minutes_bound_the_run_and_its_learning_rate(yukon):
-    yukon.text(f"train {SMALL} --minutes 0.04 --validate-every 1e4 --policy flat --run run")
+    yukon.text(f"train {SMALL} --minutes 0.05 --validate-every 5e3 --policy flat --run run")
     rows = rows_in("run/metrics.jsonl")
-    assert rows[-2]["seconds"] < 2.4 <= rows[-1]["seconds"]
+    assert rows[-2]["seconds"] < 3 <= rows[-1]["seconds"]
     rates = [row["learning_rate"] for row in rows]
     assert rates == sorted(set(rates), reverse=True)
 

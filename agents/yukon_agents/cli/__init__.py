@@ -43,7 +43,8 @@ def _fail(message: object) -> int:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    stops = (signal.SIGINT, signal.SIGTERM)
+    earlier = {stop: signal.signal(stop, signal.default_int_handler) for stop in stops}
     try:
         _app()(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
@@ -63,5 +64,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except OSError as error:
         return _fail(error)
     finally:
-        signal.signal(signal.SIGTERM, earlier)
+        for stop, handler in earlier.items():
+            signal.signal(stop, handler)
     return 0

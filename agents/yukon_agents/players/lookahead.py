@@ -29,6 +29,7 @@ _SAME_LAST_MOVE = 0.97
 _CERTAIN = 0.998
 # Only in Russian is the solver so quick that sampling with it is worth the effort.
 _SAMPLED_SHARE = 0.4
+_SAMPLING_EFFORT = 6  # Its positions cost far less than the network's.
 
 
 class Workspaces(NamedTuple):
@@ -172,6 +173,8 @@ def choose_leaf(
         chances[looked], entered = look_past(root.states[leaves[looked]], unseen, net, work)
         spent, looked = spent + entered, looked + 1
     if state.game == RUSSIAN:
-        _blend_in_samples(leaves[:looked], chances[:looked], stream, 4 * effort, work)
+        _blend_in_samples(
+            leaves[:looked], chances[:looked], stream, _SAMPLING_EFFORT * effort, work
+        )
     best = largest(chances[:looked])
     return leaves[best], chances[best]

@@ -10,7 +10,7 @@ from yukon_env.jit import Array, kernel
 from yukon_env.observation import Views
 from yukon_env.rules import face_down_cards
 
-DEFAULT_EFFORT = 3_000
+DEFAULT_EFFORT = 2_000
 
 
 @kernel
