@@ -13,13 +13,14 @@ import numpy as np
 
 from yukon_agents.evaluation.results import read_rows
 from yukon_agents.evaluation.statistics import wilson
-from yukon_agents.hint import Adviser, calibration_terms
+from yukon_agents.hint import UNCALIBRATED, Adviser, calibration_terms
 from yukon_env import Position
 from yukon_env.jit import Array
 from yukon_env.notation import Layout
 from yukon_env.reader import parse_position
 
 BANDS = [0, 0.1, 0.3, 0.5, 0.7, 0.9, 1.0001]
+PRIOR = 10
 
 
 def sampled(path: Path) -> Iterator[tuple[str, Layout, bool]]:
@@ -39,12 +40,13 @@ def sampled(path: Path) -> Iterator[tuple[str, Layout, bool]]:
 
 
 def fit(terms: Array, won: Array) -> Array:
-    """Logistic regression, by Newton's method."""
-    weights = np.zeros(terms.shape[1])
+    """Logistic regression by Newton's method, held near "no correction" while data is scarce."""
+    weights = np.array(UNCALIBRATED, np.float64)
     for _ in range(50):
         chances = 1 / (1 + np.exp(-terms @ weights))
-        curvature = (terms.T * chances * (1 - chances)) @ terms
-        weights += np.linalg.solve(curvature, terms.T @ (won - chances))
+        curvature = (terms.T * chances * (1 - chances)) @ terms + PRIOR * np.eye(len(weights))
+        slope = terms.T @ (won - chances) - PRIOR * (weights - UNCALIBRATED)
+        weights += np.linalg.solve(curvature, slope)
     return weights
 
 

@@ -22,6 +22,7 @@ from yukon_env.solver import solve
 # A move that can be taken back seems as good as the best, so a longer way costs a little.
 _DETOUR = 0.002
 _EDGE = 1e-6
+UNCALIBRATED = (0, 1, 0)
 
 
 class Advice(NamedTuple):
@@ -55,7 +56,7 @@ class Adviser:
         planner = trained_player(checkpoint, path, effort)
         assert isinstance(planner, PlannerPlayer)
         self._game, self._planner = game_number(game), planner
-        self._calibration = checkpoint.about.get("calibration", [0, 1, 0])
+        self._calibration = checkpoint.about.get("calibration", UNCALIBRATED)
 
     def _solved(self, position: Position, action: int) -> Advice:
         after = position.copy()
