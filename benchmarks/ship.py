@@ -16,7 +16,8 @@ from yukon_agents.training.run_folder import RunFolder
 
 def main(run: str, recipe: str, calibration: str | None = None) -> None:
     checkpoint, config = load_checkpoint(RunFolder(Path(run)).best), read_config(Path(recipe))
-    checkpoint.require_for(Path(run), config.game, config.mode)
+    if differences := set(RunFolder(Path(run)).config().differences(config)) - {"test_deals"}:
+        raise SystemExit(f"the run did not follow the recipe in: {', '.join(sorted(differences))}")
     checkpoint.about.update(recipe=recipe, seed=config.seed, config=dataclasses.asdict(config))
     if calibration:
         checkpoint.about["calibration"] = json.loads(calibration)

@@ -27,8 +27,8 @@ def is_safe_home(state: State, card: int) -> bool:
 
     It may if nothing can ever be put on it: it then only covers other cards, and any win is still
     a win with its moves left out. That is so when the cards that go on it are home. In Alaska it is
-    also so when the card lies on its higher neighbour, as it has nowhere else to go and so stays in
-    the way of the only card that it could take.
+    also so when the card lies on its higher neighbour, face up, and its lower one is home: it has
+    nowhere else to go, and so stays in the way of the only card that it could take.
     """
     takers: int = CHILDREN[state.game, card] & ~state.home
     on_its_taker = takers == 2 << card and has(takers & state.face_up, state.below[card])

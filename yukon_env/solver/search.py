@@ -63,7 +63,7 @@ def new_workspace(max_states: int) -> Workspace:
 
 
 @inline
-def promise(state: State, action: int) -> int:
+def _promise(state: State, action: int) -> int:
     """How early to try a move."""
     card, destination = action >> 3, action & 7
     below = state.below[card]
@@ -88,7 +88,7 @@ def _best_new_move(state: State, rules: int, table: Array, size: int, salt: int)
             return _NONE if keyset.contains(table, size, key_after(state, action)) else action
         if rules & NO_RETURNS and state.pile[card] == FOUNDATION:
             continue
-        score = promise(state, action) + (scramble(salt ^ action) & _JITTER)
+        score = _promise(state, action) + (scramble(salt ^ action) & _JITTER)
         if score > best_score and not keyset.contains(table, size, key_after(state, action)):
             best, best_score = action, score
     return best

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import sys
 import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from yukon_agents.console import progress_bar
+from yukon_agents.console import printable, progress_bar
 from yukon_agents.evaluation.clock import working_time
 from yukon_agents.evaluation.deal_list import Chunk, DealList
 from yukon_agents.evaluation.play import PlayerError, play_deals
@@ -172,6 +173,15 @@ def rows_of(job: Job, deals: DealList) -> Iterator[Row]:
         yield from map(json.loads, runner(chunk)[1].splitlines())
 
 
+@contextlib.contextmanager
+def _telling_how_to_go_on(out: Path) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        print(printable(f"Stopped. The same command carries on with {out}."), file=sys.stderr)
+        raise
+
+
 def run_job(job: Job, deals: DealList, workers: Workers, out: Path | None = None) -> Tally:
     workers.local_count()
     tally, row_stamp, append = Tally(), None, None
@@ -183,6 +193,8 @@ def run_job(job: Job, deals: DealList, workers: Workers, out: Path | None = None
         label = f"{'Playing' if job.entrants else 'Solving'} {job.game}"
         show = stack.enter_context(progress_bar(label, tally.outcomes.total() / len(deals)))
         chunks = map_chunks(_ChunkRunner(job, row_stamp), deals, tally.outcomes.total(), workers)
+        if out:
+            stack.enter_context(_telling_how_to_go_on(out))
         for part, lines in stack.enter_context(contextlib.closing(chunks)):
             if append:
                 append(lines)

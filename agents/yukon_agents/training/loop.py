@@ -187,7 +187,8 @@ class Training:
                     self._save_latest()
                     saved_at = time.monotonic()
                 show(standing.fraction(config), f"{standing.steps:,} steps{note}")
-            self._save_latest()
+            if standing.rounds:
+                self._save_latest()
         if caught:
             signal.raise_signal(caught[0])
             raise KeyboardInterrupt
