@@ -7,6 +7,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 from matplotlib.ticker import PercentFormatter
 from timing import YUKON
@@ -23,24 +24,27 @@ STUDY = {
 }
 
 
+def solve(folder: Path, game: str, mode: str, deals: int) -> Any:
+    command = [*YUKON, "solve", "--game", game, "--mode", mode, "--deals", f"0:{deals}"]
+    out = ["--out", str(folder / f"{game}-{mode}.jsonl"), "--json"]
+    result = json.loads(subprocess.check_output([*command, *out]))
+    print(json.dumps(result))
+    return result
+
+
 def main(folder: Path, path: Path) -> None:
-    with chart(path, 1, 8, 2.8) as [axes]:
-        for row, (game, mode, deals) in enumerate(STUDY.values()):
-            command = [*YUKON, "solve", "--game", game, "--mode", mode, "--deals", f"0:{deals}"]
-            out = ["--out", str(folder / f"{game}-{mode}.jsonl"), "--json"]
-            result = json.loads(subprocess.check_output([*command, *out]))
-            print(json.dumps(result))
-            draw_bar(axes, row, result["low"], result["high"], result["interval"], FAIR_COLOUR)
-        draw_expert_band(axes, *EXPERT_BANDS["russian"], 0)
-        axes.set_yticks(
-            range(len(STUDY)), [f"{name}\n{n:,} deals" for name, (*_, n) in STUDY.items()]
-        )
-        axes.set_xticks([0, 0.25, 0.5, 0.75, 1])
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
-        axes.set(
-            xlim=(0, 1.2), xlabel="Deals that can be won with every card known, with 95% interval"
-        )
-        axes.invert_yaxis()
+    results = {name: solve(folder, *settings) for name, settings in STUDY.items()}
+    with chart(path, 2, 5, 2.6) as (close_up, whole):
+        for axes, names, right in ((close_up, ["Russian"], 0.16), (whole, list(STUDY), 1.3)):
+            for row, result in enumerate(results[name] for name in names):
+                draw_bar(axes, row, result["low"], result["high"], result["interval"], FAIR_COLOUR)
+            axes.set_yticks(range(len(names)), names)
+            axes.set_xticks([0, 0.05, 0.1, 0.15] if axes is close_up else [0, 0.25, 0.5, 0.75, 1])
+            axes.xaxis.set_major_formatter(PercentFormatter(1, 0))
+            axes.set(xlim=(0, right), xlabel="Winnable deals, with 95% interval")
+            axes.invert_yaxis()
+        close_up.set_ylim(1.5, -1.5)
+        draw_expert_band(close_up, *EXPERT_BANDS["russian"], 0)
 
 
 if __name__ == "__main__":
