@@ -1,15 +1,20 @@
 import json
+import multiprocessing
 import os
 import re
 import signal
 import subprocess
 import sys
+import threading
+import time
 from pathlib import Path
 
 import pytest
 from helpers import FIXTURES, rows_in, seen, start, wait_until, wins
 
+from yukon_agents.evaluation.deal_list import named_deals
 from yukon_agents.evaluation.statistics import paired, wilson
+from yukon_agents.evaluation.workers import Workers, map_chunks
 from yukon_agents.players.outside import import_player
 from yukon_env import Position
 
@@ -256,3 +261,21 @@ def test_benchmark_gives_json_and_a_chart(yukon):
     assert [summary["game"] for summary in result["games"]] == ["russian", "alaska", "yukon"]
     assert [len(summary["agents"]) for summary in result["games"]] == [5, 5, 5]
     assert "experts, as quoted" in Path("b.svg").read_text()
+
+
+def large_result(chunk):
+    time.sleep(0.01)
+    return bytes(20_000_000)
+
+
+def test_stopping_does_not_wait_for_a_half_sent_result():
+    for _ in range(3):
+        results = map_chunks(large_result, named_deals("0:100000"), 0, Workers(2))
+        others = len(multiprocessing.active_children())
+        while len(multiprocessing.active_children()) <= others:
+            next(results)
+        next(results)
+        stopping = threading.Thread(target=results.close, daemon=True)
+        stopping.start()
+        stopping.join(120)
+        assert not stopping.is_alive()

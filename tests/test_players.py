@@ -95,7 +95,7 @@ def test_the_seed_steers_random_choices():
     assert games[0] == games[1] != games[2]
 
 
-@pytest.mark.parametrize(("game", "count"), [("russian", 1500), ("alaska", 150), ("yukon", 100)])
+@pytest.mark.parametrize(("game", "count"), [("russian", 5000), ("alaska", 150), ("yukon", 100)])
 @pytest.mark.parametrize("name", ["ppo", "search", "planner"])
 def test_the_strong_players_beat_greedy(name, game, count):
     results = (played(each, game, range(count), effort=900) for each in (name, "greedy"))

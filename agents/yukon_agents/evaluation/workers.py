@@ -67,6 +67,8 @@ def _processes(count: int) -> Iterator[tuple[futures.Executor, int]]:
         except BaseException as error:
             for worker in set(multiprocessing.active_children()) - others:
                 worker.kill()
+            # The pool would wait for good on a result that a worker was halfway through sending.
+            pool._result_queue._writer.close()  # type: ignore[attr-defined]
             if isinstance(error, futures.BrokenExecutor):
                 raise InputError("a worker process died, perhaps out of memory") from error
             raise
