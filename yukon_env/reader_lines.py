@@ -1,5 +1,6 @@
 """One line of a deal file: its label, its cells and their cards."""
 
+import contextlib
 import re
 from typing import NamedTuple
 
@@ -133,6 +134,11 @@ def _read(number: int, text: str) -> Line | None:
 
 def read_line(number: int, text: str) -> Line | None:
     """None for a line that says nothing about a position."""
+    with contextlib.suppress(KeyError):  # Our own one-line form, which long files are made of.
+        cells = [[_CARDS[word] for word in field.split()] for field in text.split("|")]
+        cards = [card for cell in cells for card in cell]
+        if len(cards) == CARDS and len(cells) == COLUMNS and all(cells):
+            return Line(number, cells, cards, [], [], [], is_whole=True)
     try:
         return _read(number, _COMMENT.sub("", text).translate(_PLAIN).upper())
     except InputError as error:

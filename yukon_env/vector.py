@@ -144,7 +144,8 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         return tuple(draw(self.render_mode, layout) for layout in layouts)
 
     def close_extras(self, **_: Any) -> None:
-        self._batch.close()
+        if hasattr(self, "_batch"):  # Gymnasium also closes an environment that was refused.
+            self._batch.close()
 
 
 def _marked(info: dict[str, Any], games: Array) -> dict[str, Any]:
