@@ -15,9 +15,9 @@ from yukon_agents.evaluation.results import read_rows
 from yukon_agents.evaluation.statistics import wilson
 from yukon_agents.hint import UNCALIBRATED, Adviser, calibration_terms
 from yukon_env import Position
-from yukon_env.jit import Array
-from yukon_env.notation import Layout
-from yukon_env.reader import parse_position
+from yukon_env.compiled.jit import Array
+from yukon_env.text.notation import Layout
+from yukon_env.text.reader import parse_position
 
 BANDS = [0, 0.1, 0.3, 0.5, 0.7, 0.9, 1.0001]
 PRIOR = 10

@@ -14,7 +14,7 @@ import numpy as np
 import pyspiel
 from timing import compare, run, seconds, side_by_side
 
-from yukon_env.games import ENV_IDS
+from yukon_env.engine.games import ENV_IDS
 
 FIRST_STEP = (
     "import gymnasium, yukon_env; e = gymnasium.make('RussianSolitaire-v0'); e.reset(); e.step(0)"

@@ -9,7 +9,7 @@ from timing import compare, seconds, side_by_side
 
 from yukon_agents.config import Config
 from yukon_agents.training.ppo import PPOLearner
-from yukon_env.games import ENV_IDS
+from yukon_env.engine.games import ENV_IDS
 
 ROUNDS = 8
 

@@ -9,8 +9,8 @@ import gymnasium as gym
 import numpy as np
 
 from yukon_env import Position
-from yukon_env.cards import NAMES
-from yukon_env.games import ENV_IDS
+from yukon_env.engine.cards import NAMES
+from yukon_env.engine.games import ENV_IDS
 
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "tests" / "fixtures"

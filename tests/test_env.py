@@ -24,9 +24,9 @@ from hypothesis import strategies as st
 from plain_rules import PlainGame
 
 from yukon_env import InputError, Position
-from yukon_env.cards import NAMES
 from yukon_env.encodings import MOVE_FEATURES, ONE_HOT_SIZE, move_features, one_hot
-from yukon_env.notation import MOVE_NAMES, parse_move
+from yukon_env.engine.cards import NAMES
+from yukon_env.text.notation import MOVE_NAMES, parse_move
 
 seeds = st.integers(0, 2**32 - 1)
 every_game = pytest.mark.parametrize("game", GAMES)

@@ -40,7 +40,7 @@ def test_the_cache_is_shared_and_never_stale(copy):
     assert outcome(launch(copy)) == (moves, False)
 
     # The kernel that lists moves is two imports away from this file.
-    rules = copy / "yukon_env" / "games.py"
+    rules = copy / "yukon_env" / "engine" / "games.py"
     rules.write_text(rules.read_text().replace("(rise == 1 or", "(rise == 2 or"))
     changed, compiled = outcome(launch(copy))
     assert compiled

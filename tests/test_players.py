@@ -13,10 +13,10 @@ from yukon_agents.players.value_net import win_chance
 from yukon_agents.training.learner import fields_of
 from yukon_agents.training.value_model import ValueModel
 from yukon_env import InputError, Position
-from yukon_env.deals import numbered_states
-from yukon_env.episode import WON
-from yukon_env.jit import kernel
-from yukon_env.rules import face_down_cards, play
+from yukon_env.compiled.jit import kernel
+from yukon_env.engine.deals import numbered_states
+from yukon_env.engine.moves import face_down_cards, play
+from yukon_env.envs.episode import WON
 
 every_player = pytest.mark.parametrize("name", FAIR_PLAYERS)
 every_game = pytest.mark.parametrize("game", GAMES)

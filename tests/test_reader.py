@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from plain_rules import PlainGame
 
 from yukon_env import InputError, Position
-from yukon_env.reader import LARGEST_FILE, parse_position, read_layouts
 from yukon_env.render.text import as_text
+from yukon_env.text.reader import LARGEST_FILE, parse_position, read_layouts
 
 DEAL = Position.deal("russian", 7).to_text()
 SYMBOLS = str.maketrans("CDHS", "♣♦♥♠")

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from plain_rules import PlainGame
 
 from yukon_env import InputError, Position
-from yukon_env.cards import NAMES
-from yukon_env.deals import DEAL_SETS, numbered_states
-from yukon_env.notation import MOVE_NAMES, parse_move
+from yukon_env.engine.cards import NAMES
+from yukon_env.engine.deals import DEAL_SETS, numbered_states
+from yukon_env.text.notation import MOVE_NAMES, parse_move
 
 deals = st.integers(0, 2**64 - 1)
 

@@ -6,14 +6,14 @@ from helpers import GAMES, MODES, ONE_COLUMN, make, wins
 from plain_rules import PlainGame
 
 from yukon_env import InputError, Position
-from yukon_env.cards import NAMES
-from yukon_env.deals import layout_states
-from yukon_env.notation import Layout, parse_move
-from yukon_env.reader import parse_position
+from yukon_env.engine.cards import NAMES
+from yukon_env.engine.deals import layout_states
 from yukon_env.solver import solve
 from yukon_env.solver.api import solve_states
 from yukon_env.solver.pruning import RULES
 from yukon_env.solver.search import LOST, UNKNOWN, VERDICTS, WON
+from yukon_env.text.notation import Layout, parse_move
+from yukon_env.text.reader import parse_position
 
 every_game = pytest.mark.parametrize("game", GAMES)
 

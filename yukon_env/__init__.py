@@ -2,8 +2,8 @@
 
 import gymnasium
 
+from yukon_env.engine.games import ENV_IDS
 from yukon_env.errors import InputError
-from yukon_env.games import ENV_IDS
 from yukon_env.position import Position
 
 __all__ = ["InputError", "Position"]

@@ -5,16 +5,16 @@ from typing import Self
 
 import numpy as np
 
-from yukon_env import rules
-from yukon_env.cards import DECK, GIVE_UP, MAX_MOVES
-from yukon_env.chance import signed
-from yukon_env.deals import LAST_DEAL, layout_states, named_state
+from yukon_env.compiled.jit import Array, kernel
+from yukon_env.compiled.streams import signed
+from yukon_env.encodings.observation import redeal
+from yukon_env.engine import moves as rules
+from yukon_env.engine.cards import DECK, GIVE_UP, MAX_MOVES
+from yukon_env.engine.deals import LAST_DEAL, layout_states, named_state
+from yukon_env.engine.games import GAMES, game_number, mode_number
 from yukon_env.errors import InputError, whole_number
-from yukon_env.games import GAMES, game_number, mode_number
-from yukon_env.jit import Array, kernel
-from yukon_env.notation import MOVE_NAMES, layout_of, parse_move
-from yukon_env.observation import redeal
-from yukon_env.reader import parse_position
+from yukon_env.text.notation import MOVE_NAMES, layout_of, parse_move
+from yukon_env.text.reader import parse_position
 
 
 @kernel

@@ -10,8 +10,8 @@ import safetensors
 import safetensors.numpy
 
 from yukon_agents.files import replace_file, require_format
+from yukon_env.compiled.jit import Array
 from yukon_env.errors import InputError
-from yukon_env.jit import Array
 
 FORMAT = 1
 _HEADER_KEY = "yukon-env"

@@ -12,9 +12,9 @@ from typing import Any
 import yaml
 
 from yukon_agents.files import require_format
+from yukon_env.engine.games import GAMES, MODES
 from yukon_env.errors import InputError, one_of, quoted, unknown, whole_number
-from yukon_env.games import GAMES, MODES
-from yukon_env.textfile import read_text
+from yukon_env.text.files import read_text
 
 FORMAT = 1
 _LARGEST_FILE = 2**16

@@ -16,12 +16,12 @@ from yukon_agents.evaluation.deal_list import Chunk, DealList
 from yukon_agents.evaluation.workers import Workers, map_chunks
 from yukon_agents.extras import require_extra
 from yukon_agents.files import replace_file, require_output
-from yukon_env.cards import GIVE_UP
-from yukon_env.env import SolitaireEnv
+from yukon_env.compiled.jit import Array
+from yukon_env.engine.cards import GIVE_UP
+from yukon_env.engine.games import ENV_IDS
+from yukon_env.envs.single import SolitaireEnv
 from yukon_env.errors import InputError, quoted
-from yukon_env.games import ENV_IDS
-from yukon_env.jit import Array
-from yukon_env.notation import layout_of
+from yukon_env.text.notation import layout_of
 
 FORMAT = 1
 # A dataset is built in memory, at about 600 bytes a step.

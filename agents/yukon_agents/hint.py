@@ -11,13 +11,13 @@ from yukon_agents.players.loading import shipped_path, trained_player
 from yukon_agents.players.lookahead import Workspaces, choose_leaf, look_past, new_workspaces
 from yukon_agents.players.planner import PlannerPlayer
 from yukon_agents.players.value_net import ValueNet
-from yukon_env.deals import layout_states
-from yukon_env.games import STANDARD, game_number
-from yukon_env.jit import Array, kernel, stack_array, stack_copy
-from yukon_env.notation import MOVE_NAMES, Layout
+from yukon_env.compiled.jit import Array, kernel, stack_array, stack_copy
+from yukon_env.engine.deals import layout_states
+from yukon_env.engine.games import STANDARD, game_number
+from yukon_env.engine.moves import face_down_cards, play, turns_a_card
 from yukon_env.position import Position
-from yukon_env.rules import face_down_cards, play, turns_a_card
 from yukon_env.solver import solve
+from yukon_env.text.notation import MOVE_NAMES, Layout
 
 # A move that can be taken back seems as good as the best, so a longer way costs a little.
 _DETOUR = 0.002

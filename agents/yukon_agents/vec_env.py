@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from yukon_env import episode
-from yukon_env.batch import Batch, action_space, observation_space
+from yukon_env.compiled.jit import Array
+from yukon_env.envs import episode
+from yukon_env.envs.batch import Batch, action_space, observation_space
 from yukon_env.errors import InputError, quoted
-from yukon_env.jit import Array
 from yukon_env.render import checked_render_mode, draw
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from yukon_env.errors import one_of
-from yukon_env.notation import Layout
+from yukon_env.text.notation import Layout
 
 RENDER_MODES = ["ansi", "rgb_array"]
 # `gym.make` adds `human`, through its own wrapper.

@@ -5,8 +5,8 @@ import math
 
 from PIL import Image, ImageDraw, ImageFont
 
-from yukon_env.cards import RANKS, is_red
-from yukon_env.notation import UNKNOWN
+from yukon_env.engine.cards import RANKS, is_red
+from yukon_env.text.notation import UNKNOWN
 
 WIDTH, HEIGHT = 88, 122
 CORNER = 7

@@ -5,10 +5,10 @@ from collections.abc import Collection
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from yukon_env.cards import COLUMNS
-from yukon_env.jit import Array
-from yukon_env.notation import UNKNOWN, Layout
+from yukon_env.compiled.jit import Array
+from yukon_env.engine.cards import COLUMNS
 from yukon_env.render.faces import CORNER, HEIGHT, WIDTH, empty_place, face
+from yukon_env.text.notation import UNKNOWN, Layout
 
 # Multiples of 16, for video codecs. The foundations stand at the side, so that a column of all 52
 # cards still gets 12 pixels a card.

@@ -4,8 +4,8 @@ import itertools
 import os
 import sys
 
-from yukon_env.cards import COLUMNS, NAMES, is_red
-from yukon_env.notation import UNKNOWN, Layout
+from yukon_env.engine.cards import COLUMNS, NAMES, is_red
+from yukon_env.text.notation import UNKNOWN, Layout
 
 _SYMBOLS = "♣♦♥♠"
 _RED, _DIM, _PLAIN = "\x1b[31m", "\x1b[2m", "\x1b[0m"

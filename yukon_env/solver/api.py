@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from yukon_env.compiled.jit import Array, kernel
+from yukon_env.engine.moves import replays_to_a_win
 from yukon_env.errors import InputError, one_of, whole_number
-from yukon_env.jit import Array, kernel
-from yukon_env.notation import MOVE_NAMES
 from yukon_env.position import Position
-from yukon_env.rules import replays_to_a_win
 from yukon_env.solver.pruning import RULES
 from yukon_env.solver.search import VERDICTS, WON, Workspace, new_workspace, search
 from yukon_env.solver.shorten import shorten
+from yukon_env.text.notation import MOVE_NAMES
 
 # Raise it whenever verdicts at a limit, state counts or solutions change.
 SOLVER_VERSION = 1

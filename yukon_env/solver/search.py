@@ -10,15 +10,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from yukon_env import keyset
-from yukon_env.cards import CARDS, FOUNDATION, MAX_MOVES
-from yukon_env.chance import draw_below, scramble
-from yukon_env.jit import Array, bit_count, helper, inline, lowest_bit, overwrite, stack_array
-from yukon_env.reach import is_deadlocked
-from yukon_env.rules import (
+from yukon_env.compiled import keyset
+from yukon_env.compiled.jit import (
+    Array,
+    bit_count,
+    helper,
+    inline,
+    lowest_bit,
+    overwrite,
+    stack_array,
+)
+from yukon_env.compiled.streams import draw_below, scramble
+from yukon_env.engine.cards import CARDS, FOUNDATION, MAX_MOVES
+from yukon_env.engine.moves import (
     has,
     is_irreversible,
     is_next_home,
+    is_safe_home,
     is_won,
     key_after,
     legal_moves,
@@ -26,8 +34,9 @@ from yukon_env.rules import (
     play,
     turns_a_card,
 )
-from yukon_env.solver.pruning import DEADLOCK, NO_RETURNS, SAFE_MOVES, is_safe_home
-from yukon_env.state import GROUND, STATE, State
+from yukon_env.engine.relaxation import is_deadlocked
+from yukon_env.engine.state import GROUND, STATE, State
+from yukon_env.solver.pruning import DEADLOCK, NO_RETURNS, SAFE_MOVES
 
 VERDICTS = ("won", "lost", "unknown")
 WON, LOST, UNKNOWN = range(3)

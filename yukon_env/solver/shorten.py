@@ -5,10 +5,10 @@ Here a move is a card and what it is put on, which keeps its meaning when column
 
 import numpy as np
 
-from yukon_env.cards import COLUMNS, FOUNDATION, MAX_MOVES
-from yukon_env.jit import Array, helper, inline, stack_array, stack_copy
-from yukon_env.rules import has, is_legal, is_next_home, is_won, key_after, legal_moves, play
-from yukon_env.state import GROUND, HOME, State
+from yukon_env.compiled.jit import Array, helper, inline, stack_array, stack_copy
+from yukon_env.engine.cards import COLUMNS, FOUNDATION, MAX_MOVES
+from yukon_env.engine.moves import has, is_legal, is_next_home, is_won, key_after, legal_moves, play
+from yukon_env.engine.state import GROUND, HOME, State
 
 _IMPOSSIBLE = -1
 

@@ -12,8 +12,8 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 from yukon_agents.charts.figure import chart
 from yukon_agents.config import Config
 from yukon_agents.training.run_folder import RunFolder
+from yukon_env.compiled.jit import Array
 from yukon_env.errors import InputError
-from yukon_env.jit import Array
 
 # Settings that do not make two runs different recipes.
 _INCIDENTAL = ("seed", "device", "threads", "validate_every", "validation_deals", "test_deals")

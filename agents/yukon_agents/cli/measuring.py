@@ -95,7 +95,7 @@ def benchmark(
     from yukon_agents.evaluation.summary import FORMAT, evaluation_summary
     from yukon_agents.limits import FULL_BENCHMARK, QUICK_BENCHMARK
     from yukon_agents.players.loading import FAIR_PLAYERS
-    from yukon_env.games import GAMES
+    from yukon_env.engine.games import GAMES
 
     counts, jobs, summaries = FULL_BENCHMARK if full else QUICK_BENCHMARK, [], []
     with quiet_stdout():

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from yukon_agents.evaluation.deal_list import DealList
     from yukon_agents.evaluation.workers import Workers
     from yukon_agents.players.loading import Entrant
-    from yukon_env.notation import Layout
+    from yukon_env.text.notation import Layout
 
 Game = Annotated[str, Parameter(help="russian, alaska or yukon.")]
 Mode = Annotated[str, Parameter(help="standard, thoughtful or open.")]
@@ -58,7 +58,7 @@ class DealOptions:
     def layouts(self, mode: str) -> "Iterator[Layout]":
         """Unlike a `DealList`, these may hold unknown cards."""
         from yukon_agents.evaluation.deal_list import layouts_in
-        from yukon_env.notation import layout_of
+        from yukon_env.text.notation import layout_of
 
         self.require_one_source()
         if self.file and mode != "open":
@@ -101,8 +101,8 @@ NO_DEALS, USUAL_PLAYERS, ALL_CORES = DealOptions(), PlayerOptions(), WorkerOptio
 
 
 def game_and_mode(game: str, mode: str) -> tuple[str, str]:
+    from yukon_env.engine.games import GAMES, MODES
     from yukon_env.errors import one_of
-    from yukon_env.games import GAMES, MODES
 
     return one_of("game", game, GAMES), one_of("mode", mode, MODES)
 

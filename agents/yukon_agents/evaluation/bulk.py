@@ -20,13 +20,13 @@ from yukon_agents.evaluation.results import Row, as_lines, open_results, stamp
 from yukon_agents.evaluation.workers import Workers, map_chunks
 from yukon_agents.players.base import BuiltInPlayer
 from yukon_agents.players.loading import Entrant
-from yukon_env.deals import LAST_DEAL
-from yukon_env.episode import ENDS
+from yukon_env.compiled.jit import Array
+from yukon_env.engine.deals import LAST_DEAL
+from yukon_env.envs.episode import ENDS
 from yukon_env.errors import InputError, quoted, whole_number
-from yukon_env.jit import Array
-from yukon_env.notation import MOVE_NAMES, layout_of
 from yukon_env.solver.api import SOLVER_VERSION, Solved, checked_limit, rule_bits, solve_states
 from yukon_env.solver.search import LOST, VERDICTS
+from yukon_env.text.notation import MOVE_NAMES, layout_of
 
 _SOLVER_ENDS = ("won", "unwinnable", "undecided")
 # A user's player is one object for each process, and a cluster's worker may have many threads.

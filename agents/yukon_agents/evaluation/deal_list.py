@@ -11,12 +11,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from yukon_env import deals, reader
+from yukon_env.compiled.jit import Array
+from yukon_env.engine import deals
+from yukon_env.engine.games import game_number, mode_number
 from yukon_env.errors import InputError, quoted, whole_number
-from yukon_env.games import game_number, mode_number
-from yukon_env.jit import Array
-from yukon_env.notation import PACKED_SIZE, Layout
-from yukon_env.textfile import open_text
+from yukon_env.text import reader
+from yukon_env.text.files import open_text
+from yukon_env.text.notation import PACKED_SIZE, Layout
 
 MAX_DEALS = 10**10
 _SPEC = re.compile(r"(?:(pysol|test|validation):?)?(?:([0-9]{1,30})(?::([0-9]{1,30}))?)?")

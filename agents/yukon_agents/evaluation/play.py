@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from yukon_agents.players.base import BuiltInPlayer, Player
-from yukon_env import episode
-from yukon_env.batch import Batch
-from yukon_env.cards import ACTIONS, GIVE_UP
+from yukon_env.compiled.jit import Array, kernel
+from yukon_env.engine.cards import ACTIONS, GIVE_UP
+from yukon_env.engine.moves import replays_to_a_win
+from yukon_env.envs import episode
+from yukon_env.envs.batch import Batch
 from yukon_env.errors import InputError, quoted
-from yukon_env.jit import Array, kernel
-from yukon_env.rules import replays_to_a_win
 
 
 class Played(NamedTuple):

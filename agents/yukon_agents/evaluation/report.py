@@ -9,8 +9,8 @@ from rich.table import Table
 from yukon_agents.console import printable
 from yukon_agents.evaluation.results import Row
 from yukon_agents.evaluation.summary import Summary
-from yukon_env.reader import parse_position
 from yukon_env.render.text import as_text
+from yukon_env.text.reader import parse_position
 
 SOLVER_LABEL = "solver (sees every card)"
 

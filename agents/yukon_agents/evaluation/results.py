@@ -12,7 +12,7 @@ from typing import Any
 from yukon_agents.evaluation.deal_list import DealList
 from yukon_agents.files import require_format, require_writable, sole_use, writing
 from yukon_env.errors import InputError
-from yukon_env.textfile import open_text
+from yukon_env.text.files import open_text
 
 FORMAT = 1
 LONGEST_ROW = 2**16

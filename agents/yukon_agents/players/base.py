@@ -5,13 +5,13 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from yukon_env.batch import MAX_GAMES
-from yukon_env.chance import signed
-from yukon_env.deals import LAST_DEAL
+from yukon_env.compiled.jit import Array, kernel
+from yukon_env.compiled.streams import signed
+from yukon_env.encodings.observation import Views, fingerprint
+from yukon_env.engine.deals import LAST_DEAL
+from yukon_env.engine.games import game_number
+from yukon_env.envs.batch import MAX_GAMES
 from yukon_env.errors import InputError, whole_number
-from yukon_env.games import game_number
-from yukon_env.jit import Array, kernel
-from yukon_env.observation import Views, fingerprint
 
 
 @runtime_checkable

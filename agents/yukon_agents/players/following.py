@@ -7,15 +7,15 @@ import numpy as np
 from yukon_agents.players.base import BuiltInPlayer
 from yukon_agents.players.simple import greedy_move
 from yukon_agents.players.stretch import Stretch
-from yukon_env.cards import GIVE_UP
+from yukon_env.compiled.jit import Array, bit_count, helper, kernel
+from yukon_env.encodings.observation import Views, offered_count
+from yukon_env.engine.cards import GIVE_UP
+from yukon_env.engine.moves import key_after, turns_a_card
+from yukon_env.engine.state import State
 from yukon_env.errors import whole_number
-from yukon_env.jit import Array, bit_count, helper, kernel
-from yukon_env.observation import Views, offered_count
-from yukon_env.rules import key_after, turns_a_card
 from yukon_env.solver.pruning import ALL_RULES
 from yukon_env.solver.search import WON, Workspace, search
 from yukon_env.solver.shorten import shorten
-from yukon_env.state import State
 
 MAX_EFFORT = 2_000_000
 LONGEST_PLAN = 200

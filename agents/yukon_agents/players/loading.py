@@ -13,8 +13,8 @@ from yukon_agents.players.base import BuiltInPlayer, Player
 from yukon_agents.players.outside import import_player, unpickle_player
 from yukon_agents.players.ppo import PPOPlayer
 from yukon_agents.players.simple import GreedyPlayer, RandomPlayer
+from yukon_env.engine.games import GAMES, MODES, game_number, mode_number
 from yukon_env.errors import InputError, quoted, unknown
-from yukon_env.games import GAMES, MODES, game_number, mode_number
 
 FAIR_PLAYERS = ("random", "greedy", "ppo", "search", "planner")
 

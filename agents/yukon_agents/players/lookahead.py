@@ -8,13 +8,21 @@ from yukon_agents.players.sampling import largest, sample_wins
 from yukon_agents.players.stretch import Stretch, begin, expand, is_leaf, new_stretch
 from yukon_agents.players.value_inputs import INPUTS
 from yukon_agents.players.value_net import ValueNet, win_chance
-from yukon_env.games import RUSSIAN
-from yukon_env.jit import Array, bit_count, helper, inline, lowest_bit, stack_array, stack_copy
-from yukon_env.observation import exchange
-from yukon_env.rules import face_down_cards
+from yukon_env.compiled.jit import (
+    Array,
+    bit_count,
+    helper,
+    inline,
+    lowest_bit,
+    stack_array,
+    stack_copy,
+)
+from yukon_env.encodings.observation import exchange
+from yukon_env.engine.games import RUSSIAN
+from yukon_env.engine.moves import face_down_cards
+from yukon_env.engine.state import State
 from yukon_env.solver.pruning import ALL_RULES
 from yukon_env.solver.search import LOST, WON, Workspace, new_workspace, search
-from yukon_env.state import State
 
 _NEAR_ROOM = 300
 _NEAR_WIDTH = 40

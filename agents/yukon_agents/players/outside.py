@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from yukon_agents.players.base import Player
-from yukon_env.batch import action_space, observation_space
+from yukon_env.compiled.jit import Array
+from yukon_env.envs.batch import action_space, observation_space
 from yukon_env.errors import InputError, quoted
-from yukon_env.jit import Array
 
 
 class FunctionPlayer:

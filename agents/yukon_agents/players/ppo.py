@@ -6,11 +6,11 @@ import numpy as np
 
 from yukon_agents.checkpoint import Arrays
 from yukon_agents.players.base import BuiltInPlayer
-from yukon_env.cards import ACTIONS
+from yukon_env.compiled.jit import Array, kernel
+from yukon_env.encodings.features import MOVE_FEATURES, describe_moves
+from yukon_env.encodings.observation import OBSERVATION_SIZE, Views
+from yukon_env.engine.cards import ACTIONS
 from yukon_env.errors import InputError
-from yukon_env.features import MOVE_FEATURES, describe_moves
-from yukon_env.jit import Array, kernel
-from yukon_env.observation import OBSERVATION_SIZE, Views
 
 _SHAPES = {"moves": (len(MOVE_FEATURES), 1), "flat": (OBSERVATION_SIZE, ACTIONS)}
 

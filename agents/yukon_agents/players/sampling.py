@@ -1,9 +1,9 @@
 """Judging leaves by solving them with the unseen cards shuffled."""
 
 from yukon_agents.players.stretch import Stretch
-from yukon_env.jit import Array, helper, stack_copy
-from yukon_env.observation import redeal
-from yukon_env.rules import face_down_cards
+from yukon_env.compiled.jit import Array, helper, stack_copy
+from yukon_env.encodings.observation import redeal
+from yukon_env.engine.moves import face_down_cards
 from yukon_env.solver.pruning import ALL_RULES
 from yukon_env.solver.search import LOST, WON, Workspace, search
 

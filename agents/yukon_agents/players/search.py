@@ -5,10 +5,10 @@ import numpy as np
 from yukon_agents.players.following import FollowingPlayer, line_to, line_to_a_win
 from yukon_agents.players.sampling import largest, sample_wins
 from yukon_agents.players.stretch import Stretch, begin, expand, is_leaf, new_stretch
-from yukon_env.jit import Array, helper, kernel, stack_array
-from yukon_env.observation import Views
+from yukon_env.compiled.jit import Array, helper, kernel, stack_array
+from yukon_env.encodings.observation import Views
+from yukon_env.engine.state import State
 from yukon_env.solver.search import Workspace, new_workspace
-from yukon_env.state import State
 
 DEFAULT_EFFORT = 10_000
 _CANDIDATES = 8

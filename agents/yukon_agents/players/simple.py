@@ -1,14 +1,13 @@
 """`random` and `greedy`, which look at one move only."""
 
 from yukon_agents.players.base import BuiltInPlayer
-from yukon_env.cards import FOUNDATION, GIVE_UP
-from yukon_env.chance import draw_below, scramble
-from yukon_env.games import ALASKA, CHILDREN
-from yukon_env.jit import Array, helper, inline, kernel
-from yukon_env.observation import Views, offered_count
-from yukon_env.rules import is_next_home, lies_on_a_fit, turns_a_card
-from yukon_env.solver.pruning import is_safe_home
-from yukon_env.state import GROUND, State
+from yukon_env.compiled.jit import Array, helper, inline, kernel
+from yukon_env.compiled.streams import draw_below, scramble
+from yukon_env.encodings.observation import Views, offered_count
+from yukon_env.engine.cards import FOUNDATION, GIVE_UP
+from yukon_env.engine.games import ALASKA, CHILDREN
+from yukon_env.engine.moves import is_next_home, is_safe_home, lies_on_a_fit, turns_a_card
+from yukon_env.engine.state import GROUND, State
 
 
 @kernel

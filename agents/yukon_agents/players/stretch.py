@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from yukon_env import keyset
-from yukon_env.cards import FOUNDATION, GIVE_UP, MAX_MOVES
-from yukon_env.jit import Array, helper, inline, overwrite, stack_array
-from yukon_env.rules import face_down_cards, key_after, legal_moves, play
-from yukon_env.solver.pruning import is_safe_home
-from yukon_env.state import STATE, State
+from yukon_env.compiled import keyset
+from yukon_env.compiled.jit import Array, helper, inline, overwrite, stack_array
+from yukon_env.engine.cards import FOUNDATION, GIVE_UP, MAX_MOVES
+from yukon_env.engine.moves import face_down_cards, is_safe_home, key_after, legal_moves, play
+from yukon_env.engine.state import STATE, State
 
 
 class Stretch(NamedTuple):

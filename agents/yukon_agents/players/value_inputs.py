@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from yukon_env import reach
-from yukon_env.cards import CARDS, COLUMNS, DECK, RANK, SUIT
-from yukon_env.games import CHILDREN, PARENTS, YUKON
-from yukon_env.jit import Array, bit_count, helper, inline, lowest_bit, stack_array
-from yukon_env.outlook import lower_of_suit
-from yukon_env.rules import has, lies_on_a_fit, turns_a_card
-from yukon_env.state import GROUND, State
+from yukon_env.compiled.jit import Array, bit_count, helper, inline, lowest_bit, stack_array
+from yukon_env.encodings.outlook import lower_of_suit
+from yukon_env.engine import relaxation as reach
+from yukon_env.engine.cards import CARDS, COLUMNS, DECK, RANK, SUIT
+from yukon_env.engine.games import CHILDREN, PARENTS, YUKON
+from yukon_env.engine.moves import has, lies_on_a_fit, turns_a_card
+from yukon_env.engine.state import GROUND, State
 
 _UNSEEN, _FITS, _MISFIT = range(3)
 _KINDS = 3

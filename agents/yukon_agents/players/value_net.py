@@ -20,10 +20,10 @@ from yukon_agents.players.value_inputs import (
     read_leaf,
 )
 from yukon_agents.players.vectors import add_at_least, add_scaled
-from yukon_env.cards import CARDS, SUIT
+from yukon_env.compiled.jit import Array, helper, inline, stack_array
+from yukon_env.engine.cards import CARDS, SUIT
+from yukon_env.engine.state import State
 from yukon_env.errors import InputError
-from yukon_env.jit import Array, helper, inline, stack_array
-from yukon_env.state import State
 
 # Fixed, so that the compiler can keep whole layers in registers.
 CARD_WIDTH = 32

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from yukon_agents.evaluation.results import Row
-from yukon_env.cards import FOUNDATION
-from yukon_env.episode import STEP_LIMIT
+from yukon_env.engine.cards import FOUNDATION
+from yukon_env.envs.episode import STEP_LIMIT
 from yukon_env.errors import InputError, quoted
-from yukon_env.notation import MOVE_NAMES, Layout, layout_of, parse_move
 from yukon_env.position import Position
 from yukon_env.solver import Solution, solve
+from yukon_env.text.notation import MOVE_NAMES, Layout, layout_of, parse_move
 
 _ENDINGS = {
     "repetition": "ended by repetition, with no new position left to move to,",

@@ -9,10 +9,10 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from yukon_agents.config import Config
 from yukon_agents.vec_env import SolitaireVecEnv
-from yukon_env.cards import ACTIONS, GIVE_UP, MAX_MOVES
-from yukon_env.features import MOVE_FEATURES, describe_moves
-from yukon_env.jit import Array
-from yukon_env.observation import Views
+from yukon_env.compiled.jit import Array
+from yukon_env.encodings.features import MOVE_FEATURES, describe_moves
+from yukon_env.encodings.observation import Views
+from yukon_env.engine.cards import ACTIONS, GIVE_UP, MAX_MOVES
 
 
 class TrainingGames(SolitaireVecEnv):

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from yukon_agents.checkpoint import Arrays, prefixed, under
-from yukon_env.jit import Array
+from yukon_env.compiled.jit import Array
 
 
 class Learner(Protocol):

@@ -13,8 +13,8 @@ from yukon_agents.players.value_net import checked_net
 from yukon_agents.training.learner import fields_of, torch_restore, torch_snapshot
 from yukon_agents.training.self_play import LEAVES, new_samples, self_play
 from yukon_agents.training.value_model import ValueModel
-from yukon_env.games import game_number
-from yukon_env.jit import Array
+from yukon_env.compiled.jit import Array
+from yukon_env.engine.games import game_number
 
 
 class PlannerLearner:

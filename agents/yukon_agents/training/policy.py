@@ -11,9 +11,9 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
 from yukon_agents.training.buffer import MoveRows
-from yukon_env.features import FEATURE_SIZES
-from yukon_env.jit import Array
-from yukon_env.observation import OBSERVATION_HIGH
+from yukon_env.compiled.jit import Array
+from yukon_env.encodings.features import FEATURE_SIZES
+from yukon_env.encodings.observation import OBSERVATION_HIGH
 
 # Finite, so that a probability of zero times its logarithm is zero and not NaN.
 _NOT_OFFERED = -1e9

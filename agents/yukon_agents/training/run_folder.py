@@ -11,7 +11,7 @@ from typing import Any
 from yukon_agents.config import Config, read_config
 from yukon_agents.files import replace_file, require_format, writing
 from yukon_env.errors import InputError
-from yukon_env.textfile import read_text
+from yukon_env.text.files import read_text
 
 FORMAT = 1
 _LIBRARIES = (

@@ -10,13 +10,13 @@ from yukon_agents.players.lookahead import Workspaces, chance_of, explore
 from yukon_agents.players.stretch import Stretch, is_leaf
 from yukon_agents.players.value_inputs import INPUTS, read_leaf
 from yukon_agents.players.value_net import ValueNet
-from yukon_env.chance import draw_below
-from yukon_env.deals import deal, next_in_stream
-from yukon_env.games import STANDARD
-from yukon_env.jit import Array, bit_count, helper, inline, kernel, overwrite, stack_copy
-from yukon_env.notation import OPENING_FACE_DOWN
-from yukon_env.rules import face_down_cards
-from yukon_env.state import State
+from yukon_env.compiled.jit import Array, bit_count, helper, inline, kernel, overwrite, stack_copy
+from yukon_env.compiled.streams import draw_below
+from yukon_env.engine.deals import deal, next_in_stream
+from yukon_env.engine.games import STANDARD
+from yukon_env.engine.moves import face_down_cards
+from yukon_env.engine.state import State
+from yukon_env.text.notation import OPENING_FACE_DOWN
 
 TURNS = sum(OPENING_FACE_DOWN)
 LEAVES = 3

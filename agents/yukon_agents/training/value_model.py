@@ -9,8 +9,8 @@ from torch.nn import functional
 from yukon_agents.players.value_inputs import PILES
 from yukon_agents.players.value_net import CARD_WIDTH, SHAPES
 from yukon_agents.players.vectors import add_scaled
-from yukon_env.cards import CARDS
-from yukon_env.jit import Array, kernel
+from yukon_env.compiled.jit import Array, kernel
+from yukon_env.engine.cards import CARDS
 
 
 @kernel

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from yukon_env.cards import CARDS, COLUMNS, UNSEEN
+from yukon_env.compiled.jit import Array
+from yukon_env.encodings.features import MOVE_FEATURES, describe_moves
+from yukon_env.encodings.observation import OBSERVATION_HIGH, Views, checked_observations
+from yukon_env.engine.cards import CARDS, COLUMNS, UNSEEN
+from yukon_env.engine.games import game_number
 from yukon_env.errors import InputError
-from yukon_env.features import MOVE_FEATURES, describe_moves
-from yukon_env.games import game_number
-from yukon_env.jit import Array
-from yukon_env.observation import OBSERVATION_HIGH, Views, checked_observations
 
 __all__ = ["MOVE_FEATURES", "ONE_HOT_SIZE", "move_features", "one_hot"]
 

@@ -4,9 +4,9 @@ from typing import Protocol
 
 import numpy as np
 
-from yukon_env.cards import CARDS, COLUMNS, FOUNDATION, RANK, SUIT
-from yukon_env.chance import scramble
-from yukon_env.jit import Array, inline, kernel
+from yukon_env.compiled.jit import Array, inline, kernel
+from yukon_env.compiled.streams import scramble
+from yukon_env.engine.cards import CARDS, COLUMNS, FOUNDATION, RANK, SUIT
 
 # What a card can lie on besides another card. GROUND is also the top of an empty column.
 GROUND = CARDS

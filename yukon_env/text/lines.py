@@ -4,9 +4,9 @@ import contextlib
 import re
 from typing import NamedTuple
 
-from yukon_env.cards import CARDS, COLUMNS, NAMES
+from yukon_env.engine.cards import CARDS, COLUMNS, NAMES
 from yukon_env.errors import InputError, quoted
-from yukon_env.notation import UNKNOWN
+from yukon_env.text.notation import UNKNOWN
 
 Card = tuple[int, bool]  # its number, and whether it is face down
 

@@ -6,12 +6,21 @@ face-down count of each column.
 
 import numpy as np
 
-from yukon_env.cards import ACTIONS, CARDS, COLUMNS, FOUNDATION, GIVE_UP, MAX_MOVES, SUIT, UNSEEN
-from yukon_env.chance import scramble, shuffle
+from yukon_env.compiled.jit import Array, helper, inline, kernel, lowest_bit, stack_array
+from yukon_env.compiled.streams import scramble, shuffle
+from yukon_env.engine.cards import (
+    ACTIONS,
+    CARDS,
+    COLUMNS,
+    FOUNDATION,
+    GIVE_UP,
+    MAX_MOVES,
+    SUIT,
+    UNSEEN,
+)
+from yukon_env.engine.moves import has, legal_moves
+from yukon_env.engine.state import STATE, State, clear, lay, lay_home
 from yukon_env.errors import InputError
-from yukon_env.jit import Array, helper, inline, kernel, lowest_bit, stack_array
-from yukon_env.rules import has, legal_moves
-from yukon_env.state import STATE, State, clear, lay, lay_home
 
 FACE_UP, PILE, PLACE = range(3)
 COUNTS = 3 * CARDS

@@ -12,17 +12,17 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from yukon_env import episode
-from yukon_env.cards import ACTIONS, GIVE_UP
-from yukon_env.chance import signed
-from yukon_env.deals import LAST_DEAL, layout_states, named_state, numbered_states
+from yukon_env.compiled.jit import Array
+from yukon_env.compiled.streams import signed
+from yukon_env.encodings.observation import OBSERVATION_HIGH, OBSERVATION_SIZE
+from yukon_env.engine.cards import ACTIONS, GIVE_UP
+from yukon_env.engine.deals import LAST_DEAL, layout_states, named_state, numbered_states
+from yukon_env.engine.games import THOUGHTFUL, game_number, mode_number
+from yukon_env.engine.state import STATE
+from yukon_env.envs import episode
 from yukon_env.errors import InputError, one_of, quoted, whole_number
-from yukon_env.games import THOUGHTFUL, game_number, mode_number
-from yukon_env.jit import Array
-from yukon_env.notation import MOVE_NAMES, Layout, layout_of
-from yukon_env.observation import OBSERVATION_HIGH, OBSERVATION_SIZE
-from yukon_env.reader import parse_position
-from yukon_env.state import STATE
+from yukon_env.text.notation import MOVE_NAMES, Layout, layout_of
+from yukon_env.text.reader import parse_position
 
 MAX_GAMES = 2**20
 MAX_THREADS = 256

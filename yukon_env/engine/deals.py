@@ -4,13 +4,13 @@ import re
 
 import numpy as np
 
-from yukon_env.cards import CARDS, COLUMNS, SUITS
-from yukon_env.chance import advance, scramble, shuffle
+from yukon_env.compiled.jit import Array, inline, kernel, stack_array
+from yukon_env.compiled.streams import advance, scramble, shuffle
+from yukon_env.engine.cards import CARDS, COLUMNS, SUITS
+from yukon_env.engine.games import OPEN
+from yukon_env.engine.state import STATE, State, assemble, clear, lay
 from yukon_env.errors import InputError, quoted, whole_number
-from yukon_env.games import OPEN
-from yukon_env.jit import Array, inline, kernel, stack_array
-from yukon_env.notation import OPENING_FACE_DOWN, PACKED_SIZE, Layout
-from yukon_env.state import STATE, State, assemble, clear, lay
+from yukon_env.text.notation import OPENING_FACE_DOWN, PACKED_SIZE, Layout
 
 LAST_DEAL = 2**64 - 1
 LAST_PYSOL_DEAL = 10**20 - 1

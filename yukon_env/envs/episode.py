@@ -4,14 +4,21 @@ from typing import Protocol
 
 import numpy as np
 
-from yukon_env.cards import ACTIONS, FOUNDATION, GIVE_UP, MAX_MOVES
-from yukon_env.chance import scramble
-from yukon_env.deals import deal, next_in_stream
-from yukon_env.games import THOUGHTFUL
-from yukon_env.jit import Array, helper, inline, kernel
-from yukon_env.observation import COUNTS, OBSERVATION_SIZE, observe, observe_card
-from yukon_env.rules import is_irreversible, is_won, key_after, legal_moves, play, turns_a_card
-from yukon_env.state import GROUND, State
+from yukon_env.compiled.jit import Array, helper, inline, kernel
+from yukon_env.compiled.streams import scramble
+from yukon_env.encodings.observation import COUNTS, OBSERVATION_SIZE, observe, observe_card
+from yukon_env.engine.cards import ACTIONS, FOUNDATION, GIVE_UP, MAX_MOVES
+from yukon_env.engine.deals import deal, next_in_stream
+from yukon_env.engine.games import THOUGHTFUL
+from yukon_env.engine.moves import (
+    is_irreversible,
+    is_won,
+    key_after,
+    legal_moves,
+    play,
+    turns_a_card,
+)
+from yukon_env.engine.state import GROUND, State
 
 STEP_LIMIT = 1000
 ENDS = ("", "won", "stuck", "repetition", "step_limit")

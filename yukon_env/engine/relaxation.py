@@ -7,11 +7,11 @@ prunes with that, and the encodings describe a position by it.
 
 from typing import NamedTuple
 
-from yukon_env.cards import ACES, COLUMNS, DECK, KINGS
-from yukon_env.games import CHILDREN, PARENTS
-from yukon_env.jit import helper, inline, lowest_bit
-from yukon_env.rules import has
-from yukon_env.state import GROUND, State
+from yukon_env.compiled.jit import helper, inline, lowest_bit
+from yukon_env.engine.cards import ACES, COLUMNS, DECK, KINGS
+from yukon_env.engine.games import CHILDREN, PARENTS
+from yukon_env.engine.moves import has
+from yukon_env.engine.state import GROUND, State
 
 
 class Reach(NamedTuple):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from yukon_env.jit import Array, helper, inline
+from yukon_env.compiled.jit import Array, helper, inline
 
 FIRST_SIZE = 256
 

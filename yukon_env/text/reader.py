@@ -6,10 +6,10 @@ Blank lines and titles mean nothing, so a position ends where its 52nd card does
 import itertools
 from collections.abc import Iterable, Iterator
 
-from yukon_env.cards import CARDS, COLUMNS
+from yukon_env.engine.cards import CARDS, COLUMNS
 from yukon_env.errors import InputError, quoted
-from yukon_env.notation import OPENING_FACE_DOWN, OPENING_HEIGHTS, Layout
-from yukon_env.reader_lines import Card, Line, read_line
+from yukon_env.text.lines import Card, Line, read_line
+from yukon_env.text.notation import OPENING_FACE_DOWN, OPENING_HEIGHTS, Layout
 
 LARGEST_FILE = 2**30
 LONGEST_LINE = 4096

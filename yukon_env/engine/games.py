@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from yukon_env.cards import CARDS, is_red
+from yukon_env.engine.cards import CARDS, is_red
 from yukon_env.errors import one_of
 
 GAMES = ("russian", "alaska", "yukon")

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from yukon_env.cards import CARDS, COLUMNS, NAMES
+from yukon_env.engine.cards import CARDS, COLUMNS, NAMES
+from yukon_env.engine.state import GROUND
 from yukon_env.errors import InputError, quoted
-from yukon_env.state import GROUND
 
 UNKNOWN = -1
 PACKED_SIZE = CARDS + 2 * COLUMNS

@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from yukon_env import reach
-from yukon_env.cards import ACES, COLUMNS, DECK, KINGS, RANK, SUIT
-from yukon_env.games import CHILDREN, PARENTS
-from yukon_env.jit import bit_count, helper, inline, lowest_bit
-from yukon_env.rules import has, is_next_home, lies_on_a_fit, turns_a_card
-from yukon_env.state import GROUND, State
+from yukon_env.compiled.jit import bit_count, helper, inline, lowest_bit
+from yukon_env.engine import relaxation as reach
+from yukon_env.engine.cards import ACES, COLUMNS, DECK, KINGS, RANK, SUIT
+from yukon_env.engine.games import CHILDREN, PARENTS
+from yukon_env.engine.moves import has, is_next_home, lies_on_a_fit, turns_a_card
+from yukon_env.engine.state import GROUND, State
 
 # Each count with its usual size. A misfit is a face-up card that no legal move could have put
-# where it lies. "Reach" is that of `yukon_env.reach`.
+# where it lies. "Reach" is that of `yukon_env.engine.relaxation`.
 OUTLOOK_SIZES = {
     "face_down": 8,
     "columns_with_face_down": 4,

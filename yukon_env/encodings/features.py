@@ -4,13 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from yukon_env.cards import FOUNDATION, GIVE_UP, MAX_MOVES, RANK, SUIT
-from yukon_env.games import CHILDREN, PARENTS
-from yukon_env.jit import Array, bit_count, inline, kernel, stack_array, stack_copy
-from yukon_env.outlook import OUTLOOK, OUTLOOK_SIZES, survey
-from yukon_env.rules import has, is_next_home, lies_on_a_fit, play, turns_a_card
-from yukon_env.solver.pruning import is_safe_home
-from yukon_env.state import GROUND, State
+from yukon_env.compiled.jit import Array, bit_count, inline, kernel, stack_array, stack_copy
+from yukon_env.encodings.outlook import OUTLOOK, OUTLOOK_SIZES, survey
+from yukon_env.engine.cards import FOUNDATION, GIVE_UP, MAX_MOVES, RANK, SUIT
+from yukon_env.engine.games import CHILDREN, PARENTS
+from yukon_env.engine.moves import (
+    has,
+    is_next_home,
+    is_safe_home,
+    lies_on_a_fit,
+    play,
+    turns_a_card,
+)
+from yukon_env.engine.state import GROUND, State
 
 # Each feature with its usual size.
 _MOVE_SIZES = {

@@ -2,10 +2,20 @@
 
 import numpy as np
 
-from yukon_env.cards import CARDS, COLUMNS, DECK, FOUNDATION, KING, KINGS, MAX_MOVES, RANK, SUIT
-from yukon_env.games import CHILDREN, PARENTS, TAKES_BACK
-from yukon_env.jit import Array, helper, inline, lowest_bit, stack_array, stack_copy
-from yukon_env.state import GROUND, HOME, IS_FACE_DOWN, LIES_ON, State, lay, lay_home
+from yukon_env.compiled.jit import Array, helper, inline, lowest_bit, stack_array, stack_copy
+from yukon_env.engine.cards import (
+    CARDS,
+    COLUMNS,
+    DECK,
+    FOUNDATION,
+    KING,
+    KINGS,
+    MAX_MOVES,
+    RANK,
+    SUIT,
+)
+from yukon_env.engine.games import CHILDREN, PARENTS, TAKES_BACK
+from yukon_env.engine.state import GROUND, HOME, IS_FACE_DOWN, LIES_ON, State, lay, lay_home
 
 _LAST_CARD = 1 << CARDS - 1
 
@@ -85,6 +95,20 @@ def is_irreversible(state: State, action: int) -> bool:
     if destination == FOUNDATION and not TAKES_BACK[state.game]:
         return True
     return not lies_on_a_fit(state, card)
+
+
+@inline
+def is_safe_home(state: State, card: int) -> bool:
+    """Whether a card that can go to its foundation may do so with no other move tried.
+
+    It may if nothing can ever be put on it: it then only covers other cards, and any win is still
+    a win with its moves left out. That is so when the cards that go on it are home. In Alaska it is
+    also so when the card lies on its higher neighbour, face up, and its lower one is home: it has
+    nowhere else to go, and so stays in the way of the only card that it could take.
+    """
+    takers: int = CHILDREN[state.game, card] & ~state.home
+    on_its_taker = takers == 2 << card and has(takers & state.face_up, state.below[card])
+    return takers == 0 or on_its_taker
 
 
 @inline

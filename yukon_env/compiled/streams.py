@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from yukon_env.jit import Array, inline
+from yukon_env.compiled.jit import Array, inline
 
 _GAMMA = np.uint64(0x9E3779B97F4A7C15)
 _FIRST = np.uint64(0xBF58476D1CE4E5B9)

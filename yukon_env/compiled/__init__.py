@@ -1,0 +1,1 @@
+"""The tools of compiled code. Nothing here knows about cards."""

@@ -1,0 +1,1 @@
+"""Cards, rules, positions, moves and deals."""

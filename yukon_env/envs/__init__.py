@@ -1,0 +1,1 @@
+"""Games in progress, and their Gymnasium adapters."""

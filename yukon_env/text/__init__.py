@@ -1,0 +1,1 @@
+"""Notation, and files as people save them."""
