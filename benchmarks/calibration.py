@@ -11,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
+from yukon_agents.analysis.hints import UNCALIBRATED, Adviser, calibration_terms
 from yukon_agents.evaluation.results import read_rows
 from yukon_agents.evaluation.statistics import wilson
-from yukon_agents.hint import UNCALIBRATED, Adviser, calibration_terms
 from yukon_env import Position
 from yukon_env.compiled.jit import Array
 from yukon_env.text.notation import Layout

@@ -8,10 +8,10 @@ import json
 import sys
 from pathlib import Path
 
-from yukon_agents.checkpoint import load_checkpoint
-from yukon_agents.config import read_config
 from yukon_agents.players.loading import shipped_path
-from yukon_agents.training.run_folder import RunFolder
+from yukon_agents.storage.checkpoint import load_checkpoint
+from yukon_agents.storage.run_folder import RunFolder
+from yukon_agents.storage.settings import read_config
 
 
 def main(run: str, recipe: str, calibration: str | None = None) -> None:

@@ -7,7 +7,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_util import make_vec_env
 from timing import compare, seconds, side_by_side
 
-from yukon_agents.config import Config
+from yukon_agents.storage.settings import Config
 from yukon_agents.training.ppo import PPOLearner
 from yukon_env.engine.games import ENV_IDS
 

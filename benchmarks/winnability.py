@@ -12,8 +12,8 @@ from typing import Any
 from matplotlib.ticker import PercentFormatter
 from timing import YUKON
 
-from yukon_agents.charts.benchmark import FAIR_COLOUR, draw_bar, draw_expert_band
-from yukon_agents.charts.figure import chart
+from yukon_agents.analysis.charts.benchmark import FAIR_COLOUR, draw_bar, draw_expert_band
+from yukon_agents.analysis.charts.figure import chart
 from yukon_agents.evaluation.summary import EXPERT_BANDS
 
 STUDY = {

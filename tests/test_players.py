@@ -4,14 +4,14 @@ import torch
 from helpers import GAMES, ROOT, any_legal, make, make_vec, seen, wandered
 
 from yukon_agents import Player, load_player
-from yukon_agents.checkpoint import load_checkpoint
-from yukon_agents.config import Config, read_config
 from yukon_agents.evaluation.play import play_deals
+from yukon_agents.networks.planner.compiled import win_chance
+from yukon_agents.networks.planner.model import ValueModel
 from yukon_agents.players.loading import FAIR_PLAYERS, shipped_path
-from yukon_agents.players.lookahead import new_workspaces
-from yukon_agents.players.value_net import win_chance
+from yukon_agents.players.planning.lookahead import new_workspaces
+from yukon_agents.storage.checkpoint import load_checkpoint
+from yukon_agents.storage.settings import Config, read_config
 from yukon_agents.training.learner import fields_of
-from yukon_agents.training.value_model import ValueModel
 from yukon_env import InputError, Position
 from yukon_env.compiled.jit import kernel
 from yukon_env.engine.deals import numbered_states

@@ -8,7 +8,7 @@ from helpers import rows_in
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-from yukon_agents.replay.analysis import analyse
+from yukon_agents.analysis.replays.analysis import analyse
 from yukon_env import Position
 from yukon_env.solver import solve
 

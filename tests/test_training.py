@@ -16,9 +16,9 @@ from stable_baselines3.common.vec_env import SubprocVecEnv
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from yukon_agents import SolitaireVecEnv
-from yukon_agents.checkpoint import load_checkpoint
-from yukon_agents.config import Config, read_config
 from yukon_agents.players.ppo import PPOPlayer
+from yukon_agents.storage.checkpoint import load_checkpoint
+from yukon_agents.storage.settings import Config, read_config
 from yukon_agents.training.ppo import PPOLearner
 
 SMALL = "--game alaska --envs 32 --batch-size 256 --validation-deals 20 --test-deals 20 --workers 1"

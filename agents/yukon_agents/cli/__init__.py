@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from yukon_agents.cli import inspecting, measuring, training
-from yukon_agents.console import printable
+from yukon_agents.support.console import printable
 
 _BAD_INPUT = 2
 

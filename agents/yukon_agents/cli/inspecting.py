@@ -22,8 +22,8 @@ from yukon_agents.cli.options import (
     print_json,
     quiet_stdout,
 )
-from yukon_agents.console import printable
-from yukon_agents.limits import SOLVE_STATES
+from yukon_agents.support.console import printable
+from yukon_agents.support.limits import SOLVE_STATES
 
 
 def show(
@@ -72,9 +72,9 @@ def replay(
 
     Example: yukon replay --game alaska --agent ppo --deals 0:20 --to game.html
     """
+    from yukon_agents.analysis.replays import choosing, writing
+    from yukon_agents.analysis.replays.analysis import analyse
     from yukon_agents.evaluation.bulk import Job
-    from yukon_agents.replay import choosing, writing
-    from yukon_agents.replay.analysis import analyse
     from yukon_env.errors import InputError
 
     writing.require_replay_path(to)
@@ -110,7 +110,7 @@ def hint(
 
     Example: yukon hint --game alaska --file my-game.txt
     """
-    from yukon_agents.hint import Adviser
+    from yukon_agents.analysis.hints import Adviser
     from yukon_env.errors import InputError
     from yukon_env.render.text import as_text
 

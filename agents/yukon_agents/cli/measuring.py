@@ -22,8 +22,8 @@ from yukon_agents.cli.options import (
     print_json,
     quiet_stdout,
 )
-from yukon_agents.console import plain_console, printable
-from yukon_agents.limits import CEILING_STATES, SOLVE_STATES
+from yukon_agents.support.console import plain_console, printable
+from yukon_agents.support.limits import CEILING_STATES, SOLVE_STATES
 
 _PLAYERS = "random, greedy, ppo, search, planner, solver, a run, a checkpoint or module:name."
 Agents = Annotated[list[str] | None, Parameter(help=f"{_PLAYERS} Repeat it for more players.")]
@@ -87,14 +87,14 @@ def benchmark(
 
     Example: yukon benchmark --to benchmark.png
     """
-    from yukon_agents.charts.benchmark import draw_benchmark
-    from yukon_agents.charts.figure import require_chart_path
+    from yukon_agents.analysis.charts.benchmark import draw_benchmark
+    from yukon_agents.analysis.charts.figure import require_chart_path
     from yukon_agents.evaluation.bulk import Job, run_job
     from yukon_agents.evaluation.deal_list import named_deals
     from yukon_agents.evaluation.report import evaluation_report
     from yukon_agents.evaluation.summary import FORMAT, evaluation_summary
-    from yukon_agents.limits import FULL_BENCHMARK, QUICK_BENCHMARK
     from yukon_agents.players.loading import FAIR_PLAYERS
+    from yukon_agents.support.limits import FULL_BENCHMARK, QUICK_BENCHMARK
     from yukon_env.engine.games import GAMES
 
     counts, jobs, summaries = FULL_BENCHMARK if full else QUICK_BENCHMARK, [], []
@@ -167,8 +167,8 @@ def export(
 
     Example: yukon export --game alaska --agent solver --deals 0:1000 --to games.npz
     """
+    from yukon_agents.analysis.datasets import export_games
     from yukon_agents.evaluation.bulk import Job
-    from yukon_agents.export import export_games
 
     game, mode = game_and_mode(game, mode)
     with quiet_stdout():

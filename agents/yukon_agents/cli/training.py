@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from yukon_agents.cli.options import AsJson, print_json
-from yukon_agents.console import plain_console, printable
+from yukon_agents.support.console import plain_console, printable
 
 
 def train(
@@ -57,7 +57,7 @@ def plot(
 
     Example: yukon plot runs/* --to curves.png
     """
-    from yukon_agents.charts.curves import draw_curves
+    from yukon_agents.analysis.charts.curves import draw_curves
 
     draw_curves(runs, x, to)
     print(printable(f"Wrote {to}"))

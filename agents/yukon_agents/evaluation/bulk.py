@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from yukon_agents.console import printable, progress_bar
 from yukon_agents.evaluation.clock import working_time
 from yukon_agents.evaluation.deal_list import Chunk, DealList
 from yukon_agents.evaluation.play import PlayerError, play_deals
@@ -20,6 +19,7 @@ from yukon_agents.evaluation.results import Row, as_lines, open_results, stamp
 from yukon_agents.evaluation.workers import Workers, map_chunks
 from yukon_agents.players.base import BuiltInPlayer
 from yukon_agents.players.loading import Entrant
+from yukon_agents.support.console import printable, progress_bar
 from yukon_env.compiled.jit import Array
 from yukon_env.engine.deals import LAST_DEAL
 from yukon_env.envs.episode import ENDS

@@ -6,9 +6,9 @@ from rich import box
 from rich.console import Group
 from rich.table import Table
 
-from yukon_agents.console import printable
 from yukon_agents.evaluation.results import Row
 from yukon_agents.evaluation.summary import Summary
+from yukon_agents.support.console import printable
 from yukon_env.render.text import as_text
 from yukon_env.text.reader import parse_position
 

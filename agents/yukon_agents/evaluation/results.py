@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from yukon_agents.evaluation.deal_list import DealList
-from yukon_agents.files import require_format, require_writable, sole_use, writing
+from yukon_agents.storage.files import require_format, require_writable, sole_use, writing
 from yukon_env.errors import InputError
 from yukon_env.text.files import open_text
 

@@ -16,7 +16,7 @@ from concurrent import futures
 from typing import NamedTuple, TypeVar
 
 from yukon_agents.evaluation.deal_list import Chunk, DealList
-from yukon_agents.extras import require_extra
+from yukon_agents.support.extras import require_extra
 from yukon_env.errors import InputError, whole_number
 
 _CHUNK_SECONDS = 0.3

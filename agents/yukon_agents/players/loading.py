@@ -7,12 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from yukon_agents.checkpoint import Checkpoint, load_checkpoint, under
 from yukon_agents.players import planner, search
 from yukon_agents.players.base import BuiltInPlayer, Player
 from yukon_agents.players.outside import import_player, unpickle_player
 from yukon_agents.players.ppo import PPOPlayer
 from yukon_agents.players.simple import GreedyPlayer, RandomPlayer
+from yukon_agents.storage.checkpoint import Checkpoint, load_checkpoint, under
 from yukon_env.engine.games import GAMES, MODES, game_number, mode_number
 from yukon_env.errors import InputError, quoted, unknown
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from yukon_agents.checkpoint import Arrays
-from yukon_agents.players.following import FollowingPlayer, line_to, line_to_a_win
-from yukon_agents.players.lookahead import Workspaces, choose_leaf, new_workspaces
-from yukon_agents.players.value_net import ValueNet, checked_net
+from yukon_agents.networks.planner.compiled import ValueNet, checked_net
+from yukon_agents.players.planning.following import FollowingPlayer, line_to, line_to_a_win
+from yukon_agents.players.planning.lookahead import Workspaces, choose_leaf, new_workspaces
+from yukon_agents.storage.checkpoint import Arrays
 from yukon_env.compiled.jit import Array, kernel
 from yukon_env.encodings.observation import Views
 from yukon_env.engine.moves import face_down_cards

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from yukon_agents.checkpoint import Arrays
 from yukon_agents.players.base import BuiltInPlayer
+from yukon_agents.storage.checkpoint import Arrays
 from yukon_env.compiled.jit import Array, kernel
 from yukon_env.encodings.features import MOVE_FEATURES, describe_moves
 from yukon_env.encodings.observation import OBSERVATION_SIZE, Views

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from yukon_agents.players.following import FollowingPlayer, line_to, line_to_a_win
-from yukon_agents.players.sampling import largest, sample_wins
-from yukon_agents.players.stretch import Stretch, begin, expand, is_leaf, new_stretch
+from yukon_agents.players.planning.determinisation import largest, sample_wins
+from yukon_agents.players.planning.following import FollowingPlayer, line_to, line_to_a_win
+from yukon_agents.players.planning.tree import Stretch, begin, expand, is_leaf, new_stretch
 from yukon_env.compiled.jit import Array, helper, kernel, stack_array
 from yukon_env.encodings.observation import Views
 from yukon_env.engine.state import State

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
-from yukon_agents.config import Config
+from yukon_agents.storage.settings import Config
 from yukon_agents.vec_env import SolitaireVecEnv
 from yukon_env.compiled.jit import Array
 from yukon_env.encodings.features import MOVE_FEATURES, describe_moves

@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 import torch
 
-from yukon_agents.checkpoint import Arrays, prefixed, under
+from yukon_agents.storage.checkpoint import Arrays, prefixed, under
 from yukon_env.compiled.jit import Array
 
 

@@ -14,14 +14,14 @@ import numpy as np
 import torch
 from torch.utils.tensorboard import SummaryWriter
 
-from yukon_agents.checkpoint import Checkpoint, load_checkpoint, prefixed, under
-from yukon_agents.config import Config
-from yukon_agents.console import progress_bar
-from yukon_agents.files import writing
+from yukon_agents.storage.checkpoint import Checkpoint, load_checkpoint, prefixed, under
+from yukon_agents.storage.files import writing
+from yukon_agents.storage.run_folder import Metrics, RunFolder
+from yukon_agents.storage.settings import Config
+from yukon_agents.support.console import progress_bar
 from yukon_agents.training.learner import Learner
 from yukon_agents.training.planner import PlannerLearner
 from yukon_agents.training.ppo import PPOLearner
-from yukon_agents.training.run_folder import Metrics, RunFolder
 from yukon_agents.training.validation import Validation
 from yukon_env.errors import InputError
 

@@ -6,13 +6,13 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from yukon_agents.checkpoint import Arrays
-from yukon_agents.config import Config
-from yukon_agents.players.lookahead import new_workspaces
-from yukon_agents.players.value_net import checked_net
+from yukon_agents.networks.planner.compiled import checked_net
+from yukon_agents.networks.planner.model import ValueModel
+from yukon_agents.players.planning.lookahead import new_workspaces
+from yukon_agents.storage.checkpoint import Arrays
+from yukon_agents.storage.settings import Config
 from yukon_agents.training.learner import fields_of, torch_restore, torch_snapshot
 from yukon_agents.training.self_play import LEAVES, new_samples, self_play
-from yukon_agents.training.value_model import ValueModel
 from yukon_env.compiled.jit import Array
 from yukon_env.engine.games import game_number
 

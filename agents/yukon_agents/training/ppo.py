@@ -8,12 +8,12 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 
-from yukon_agents.checkpoint import Arrays, prefixed, under
-from yukon_agents.config import Config
-from yukon_agents.training.buffer import MoveBuffer
+from yukon_agents.networks.moves.buffer import MoveBuffer
+from yukon_agents.networks.moves.model import FlatPolicy, MoveScoringPolicy
+from yukon_agents.storage.checkpoint import Arrays, prefixed, under
+from yukon_agents.storage.settings import Config
 from yukon_agents.training.games import TrainingGames
 from yukon_agents.training.learner import fields_of, restore_fields, torch_restore, torch_snapshot
-from yukon_agents.training.policy import FlatPolicy, MoveScoringPolicy
 
 _LOGGED = ("approx_kl", "clip_fraction", "entropy_loss", "explained_variance", "value_loss")
 

@@ -6,17 +6,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from yukon_agents.checkpoint import load_checkpoint
-from yukon_agents.config import Config, read_config
-from yukon_agents.console import printable
 from yukon_agents.evaluation.bulk import Job, run_job
 from yukon_agents.evaluation.deal_list import named_deals, usual_count
 from yukon_agents.evaluation.summary import evaluation_summary
 from yukon_agents.evaluation.workers import Workers
-from yukon_agents.files import sole_use, writing
-from yukon_agents.limits import CEILING_STATES
 from yukon_agents.players.loading import find_entrant
-from yukon_agents.training.run_folder import RunFolder
+from yukon_agents.storage.checkpoint import load_checkpoint
+from yukon_agents.storage.files import sole_use, writing
+from yukon_agents.storage.run_folder import RunFolder
+from yukon_agents.storage.settings import Config, read_config
+from yukon_agents.support.console import printable
+from yukon_agents.support.limits import CEILING_STATES
 from yukon_env.errors import InputError
 
 

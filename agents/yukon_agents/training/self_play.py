@@ -6,10 +6,10 @@ on with the same unseen cards, so that luck cancels from the differences between
 
 import numpy as np
 
-from yukon_agents.players.lookahead import Workspaces, chance_of, explore
-from yukon_agents.players.stretch import Stretch, is_leaf
-from yukon_agents.players.value_inputs import INPUTS, read_leaf
-from yukon_agents.players.value_net import ValueNet
+from yukon_agents.networks.planner.compiled import ValueNet
+from yukon_agents.networks.planner.inputs import INPUTS, read_leaf
+from yukon_agents.players.planning.lookahead import Workspaces, chance_of, explore
+from yukon_agents.players.planning.tree import Stretch, is_leaf
 from yukon_env.compiled.jit import Array, bit_count, helper, inline, kernel, overwrite, stack_copy
 from yukon_env.compiled.streams import draw_below
 from yukon_env.engine.deals import deal, next_in_stream

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from yukon_agents.checkpoint import Checkpoint
-from yukon_agents.config import Config
 from yukon_agents.evaluation.deal_list import named_deals, usual_count
 from yukon_agents.evaluation.play import play_deals
 from yukon_agents.evaluation.statistics import wilson
 from yukon_agents.players.loading import trained_player
+from yukon_agents.storage.checkpoint import Checkpoint
+from yukon_agents.storage.settings import Config
 from yukon_env.envs.episode import WON
 from yukon_env.solver.api import solve_states
 from yukon_env.solver.search import LOST

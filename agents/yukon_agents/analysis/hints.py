@@ -5,12 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from yukon_agents.checkpoint import load_checkpoint
-from yukon_agents.players.following import LONGEST_PLAN, line_to
+from yukon_agents.networks.planner.compiled import ValueNet
 from yukon_agents.players.loading import shipped_path, trained_player
-from yukon_agents.players.lookahead import Workspaces, choose_leaf, look_past, new_workspaces
 from yukon_agents.players.planner import PlannerPlayer
-from yukon_agents.players.value_net import ValueNet
+from yukon_agents.players.planning.following import LONGEST_PLAN, line_to
+from yukon_agents.players.planning.lookahead import (
+    Workspaces,
+    choose_leaf,
+    look_past,
+    new_workspaces,
+)
+from yukon_agents.storage.checkpoint import load_checkpoint
 from yukon_env.compiled.jit import Array, kernel, stack_array, stack_copy
 from yukon_env.engine.deals import layout_states
 from yukon_env.engine.games import STANDARD, game_number

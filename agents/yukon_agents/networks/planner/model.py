@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from yukon_agents.players.value_inputs import PILES
-from yukon_agents.players.value_net import CARD_WIDTH, SHAPES
-from yukon_agents.players.vectors import add_scaled
+from yukon_agents.networks.planner.compiled import CARD_WIDTH, SHAPES
+from yukon_agents.networks.planner.inputs import PILES
+from yukon_agents.networks.planner.simd import add_scaled
 from yukon_env.compiled.jit import Array, kernel
 from yukon_env.engine.cards import CARDS
 

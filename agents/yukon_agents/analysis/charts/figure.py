@@ -10,7 +10,7 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from yukon_agents.files import replace_file, require_output
+from yukon_agents.storage.files import replace_file, require_output
 
 
 def require_chart_path(path: Path) -> None:

@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from yukon_agents.checkpoint import Arrays
-from yukon_agents.players.value_inputs import (
+from yukon_agents.networks.planner.inputs import (
     CARD_WORDS,
     PILE_WORDS,
     PILES,
@@ -19,7 +18,8 @@ from yukon_agents.players.value_inputs import (
     WORDS_A_CARD,
     read_leaf,
 )
-from yukon_agents.players.vectors import add_at_least, add_scaled
+from yukon_agents.networks.planner.simd import add_at_least, add_scaled
+from yukon_agents.storage.checkpoint import Arrays
 from yukon_env.compiled.jit import Array, helper, inline, stack_array
 from yukon_env.engine.cards import CARDS, SUIT
 from yukon_env.engine.state import State

@@ -10,7 +10,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
-from yukon_agents.training.buffer import MoveRows
+from yukon_agents.networks.moves.buffer import MoveRows
 from yukon_env.compiled.jit import Array
 from yukon_env.encodings.features import FEATURE_SIZES
 from yukon_env.encodings.observation import OBSERVATION_HIGH

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
-from yukon_agents.console import printable
-from yukon_agents.files import replace_file, require_output
-from yukon_agents.replay.analysis import Story
+from yukon_agents.analysis.replays.analysis import Story
+from yukon_agents.storage.files import replace_file, require_output
+from yukon_agents.support.console import printable
 from yukon_env.render.image import FELT, FRAME, as_image
 
 _VERDICTS = {"won": "can be won", "lost": "cannot be won", "unknown": "solver undecided"}

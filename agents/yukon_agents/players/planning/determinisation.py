@@ -1,6 +1,6 @@
 """Judging leaves by solving them with the unseen cards shuffled."""
 
-from yukon_agents.players.stretch import Stretch
+from yukon_agents.players.planning.tree import Stretch
 from yukon_env.compiled.jit import Array, helper, stack_copy
 from yukon_env.encodings.observation import redeal
 from yukon_env.engine.moves import face_down_cards

@@ -9,7 +9,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from yukon_agents.files import replace_file, require_format
+from yukon_agents.storage.files import replace_file, require_format
 from yukon_env.compiled.jit import Array
 from yukon_env.errors import InputError
 

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from yukon_agents.players.sampling import largest, sample_wins
-from yukon_agents.players.stretch import Stretch, begin, expand, is_leaf, new_stretch
-from yukon_agents.players.value_inputs import INPUTS
-from yukon_agents.players.value_net import ValueNet, win_chance
+from yukon_agents.networks.planner.compiled import ValueNet, win_chance
+from yukon_agents.networks.planner.inputs import INPUTS
+from yukon_agents.players.planning.determinisation import largest, sample_wins
+from yukon_agents.players.planning.tree import Stretch, begin, expand, is_leaf, new_stretch
 from yukon_env.compiled.jit import (
     Array,
     bit_count,

@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from yukon_agents.files import require_format
+from yukon_agents.storage.files import require_format
 from yukon_env.engine.games import GAMES, MODES
 from yukon_env.errors import InputError, one_of, quoted, unknown, whole_number
 from yukon_env.text.files import read_text

@@ -5,8 +5,8 @@ from abc import abstractmethod
 import numpy as np
 
 from yukon_agents.players.base import BuiltInPlayer
+from yukon_agents.players.planning.tree import Stretch
 from yukon_agents.players.simple import greedy_move
-from yukon_agents.players.stretch import Stretch
 from yukon_env.compiled.jit import Array, bit_count, helper, kernel
 from yukon_env.encodings.observation import Views, offered_count
 from yukon_env.engine.cards import GIVE_UP

@@ -9,9 +9,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from yukon_agents.charts.figure import chart
-from yukon_agents.config import Config
-from yukon_agents.training.run_folder import RunFolder
+from yukon_agents.analysis.charts.figure import chart
+from yukon_agents.storage.run_folder import RunFolder
+from yukon_agents.storage.settings import Config
 from yukon_env.compiled.jit import Array
 from yukon_env.errors import InputError
 

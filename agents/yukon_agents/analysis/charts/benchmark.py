@@ -5,7 +5,7 @@ from pathlib import Path
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from yukon_agents.charts.figure import chart
+from yukon_agents.analysis.charts.figure import chart
 from yukon_agents.evaluation.report import label, percent_range
 from yukon_agents.evaluation.summary import Summary
 

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import gymnasium
 import numpy as np
 
-from yukon_agents.console import progress_bar
 from yukon_agents.evaluation.bulk import Job
 from yukon_agents.evaluation.deal_list import Chunk, DealList
 from yukon_agents.evaluation.workers import Workers, map_chunks
-from yukon_agents.extras import require_extra
-from yukon_agents.files import replace_file, require_output
+from yukon_agents.storage.files import replace_file, require_output
+from yukon_agents.support.console import progress_bar
+from yukon_agents.support.extras import require_extra
 from yukon_env.compiled.jit import Array
 from yukon_env.engine.cards import GIVE_UP
 from yukon_env.engine.games import ENV_IDS

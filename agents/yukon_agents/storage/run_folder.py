@@ -8,8 +8,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from yukon_agents.config import Config, read_config
-from yukon_agents.files import replace_file, require_format, writing
+from yukon_agents.storage.files import replace_file, require_format, writing
+from yukon_agents.storage.settings import Config, read_config
 from yukon_env.errors import InputError
 from yukon_env.text.files import read_text
 

@@ -1,0 +1,1 @@
+"""What is made from games and runs: hints, replays, datasets and charts."""

@@ -1,0 +1,1 @@
+"""The search that `search` and `planner` share."""

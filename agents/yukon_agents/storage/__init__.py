@@ -1,0 +1,1 @@
+"""The files that are kept: settings, checkpoints, run folders and result rows."""
