@@ -11,21 +11,21 @@ from pathlib import Path
 
 import numpy as np
 
-from yukon_agents.analysis.hints import UNCALIBRATED, Adviser, calibration_terms
-from yukon_agents.evaluation.results import read_rows
+from yukon_agents import hint
+from yukon_agents.analysis.hints import UNCALIBRATED, Adviser, as_seen, calibration_terms
 from yukon_agents.evaluation.statistics import wilson
+from yukon_agents.players.planner import DEFAULT_EFFORT
+from yukon_agents.storage.results import read_rows
 from yukon_env import Position
-from yukon_env.compiled.jit import Array
-from yukon_env.text.notation import Layout
-from yukon_env.text.reader import parse_position
+from yukon_env.compiled import Array
 
 BANDS = [0, 0.1, 0.3, 0.5, 0.7, 0.9, 1.0001]
 PRIOR = 10
 
 
-def sampled(path: Path) -> Iterator[tuple[str, Layout, bool]]:
+def sampled(path: Path) -> Iterator[tuple[Position, bool]]:
     rng = random.Random(0)
-    for row in read_rows(path):
+    for _, row in read_rows(path):
         if row["agent"] != "planner":
             continue
         if row["end"] == "unwinnable":
@@ -33,8 +33,8 @@ def sampled(path: Path) -> Iterator[tuple[str, Layout, bool]]:
         # Drawn without regard to how long the game lasts, which would give away its outcome.
         wanted, position = rng.randint(2, 21), Position.from_text(row["game"], row["position"])
         for move in row["moves"]:
-            if str(position).count("<") == wanted:
-                yield row["game"], parse_position(str(position)), row["won"]
+            if position.face_down == wanted:
+                yield as_seen(position), row["won"]
                 break
             position.play(move)
 
@@ -51,17 +51,15 @@ def fit(terms: Array, won: Array) -> Array:
 
 
 def main(path: Path, fitting: bool) -> None:
-    games, layouts, outcomes = zip(*sampled(path), strict=True)
-    adviser, won = Adviser(games[0]), np.array(outcomes)
+    positions, outcomes = zip(*sampled(path), strict=True)
+    adviser, won = Adviser(positions[0].rules, DEFAULT_EFFORT), np.array(outcomes)
     if fitting:
-        chances = np.array([adviser.estimates(layout)[0].chance for layout in layouts])
-        terms = [
-            calibration_terms(c, sum(x.face_down)) for c, x in zip(chances, layouts, strict=True)
-        ]
+        chances = np.array([adviser.estimates(position)[0].chance for position in positions])
+        terms = [calibration_terms(c, x.face_down) for c, x in zip(chances, positions, strict=True)]
         doubtful = (chances > 0) & (chances < 1)
         print(fit(np.array(terms)[doubtful], won[doubtful]).round(3).tolist())
         return
-    chances = np.array([adviser.rank(layout)[0][1] for layout in layouts])
+    chances = np.array([hint(position)[0].win_chance for position in positions])
     bands, gap = np.digitize(chances, BANDS), 0.0
     for band in np.unique(bands):
         said, wins, count = (
@@ -72,7 +70,7 @@ def main(path: Path, fitting: bool) -> None:
         low, high = wilson(wins, count)
         print(f"said {said:.1%}, won {wins / count:.1%} ({low:.1%} to {high:.1%}) of {count}")
         gap += abs(said * count - wins) / len(won)
-    print(f"{games[0]}: mean gap {gap:.1%} over {len(won):,} positions")
+    print(f"{positions[0].game}: mean gap {gap:.1%} over {len(won):,} positions")
 
 
 if __name__ == "__main__":

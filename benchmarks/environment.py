@@ -14,7 +14,7 @@ import numpy as np
 import pyspiel
 from timing import compare, run, seconds, side_by_side
 
-from yukon_env.engine.games import ENV_IDS
+from yukon_env.engine import ENV_IDS
 
 FIRST_STEP = (
     "import gymnasium, yukon_env; e = gymnasium.make('RussianSolitaire-v0'); e.reset(); e.step(0)"
@@ -96,6 +96,7 @@ def main() -> None:
     rates = side_by_side(measures, 9)
     for ours, theirs in [
         *((game, "OpenSpiel") for game in ENV_IDS),
+        ("single", "OpenSpiel"),
         ("single", "CartPole"),
         ("two threads", "one thread"),
     ]:

@@ -8,17 +8,21 @@ import json
 import sys
 from pathlib import Path
 
-from yukon_agents.players.loading import shipped_path
-from yukon_agents.storage.checkpoint import load_checkpoint
+from yukon_agents.storage.checkpoint import load_checkpoint, shipped_path
 from yukon_agents.storage.run_folder import RunFolder
 from yukon_agents.storage.settings import read_config
 
 
 def main(run: str, recipe: str, calibration: str | None = None) -> None:
     checkpoint, config = load_checkpoint(RunFolder(Path(run)).best), read_config(Path(recipe))
-    if differences := set(RunFolder(Path(run)).config().differences(config)) - {"test_deals"}:
+    if differences := set(RunFolder(Path(run)).config().differences(config)) - {
+        "closing",
+        "test_deals",
+    }:
         raise SystemExit(f"the run did not follow the recipe in: {', '.join(sorted(differences))}")
-    checkpoint.about.update(recipe=recipe, seed=config.seed, config=dataclasses.asdict(config))
+    checkpoint.about.update(
+        {"recipe": recipe, "seed": config.seed, "config": dataclasses.asdict(config)}
+    )
     if calibration:
         checkpoint.about["calibration"] = json.loads(calibration)
     checkpoint.save(shipped_path(config.algorithm, config.game))

@@ -12,8 +12,7 @@ from pathlib import Path
 from timing import YUKON, compare, run
 
 from yukon_env import Position
-from yukon_env.solver import Solution, solve
-from yukon_env.solver.pruning import RULES
+from yukon_env.solver import RULES, Solution, solve
 
 DEALS = {"russian": 2000, "alaska": 500, "yukon": 200}
 RULE_LIMIT = 100_000

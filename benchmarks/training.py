@@ -7,15 +7,16 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_util import make_vec_env
 from timing import compare, seconds, side_by_side
 
+from yukon_agents.storage.parts import UserCode
 from yukon_agents.storage.settings import Config
 from yukon_agents.training.ppo import PPOLearner
-from yukon_env.engine.games import ENV_IDS
+from yukon_env.engine import ENV_IDS
 
 ROUNDS = 8
 
 
 def measure(config: Config) -> None:
-    learner, spent = PPOLearner(config), Counter[str]()
+    learner, spent = PPOLearner(config, UserCode(), None), Counter[str]()
     stock = MaskablePPO(
         "MlpPolicy",
         make_vec_env(ENV_IDS[config.game], config.envs, env_kwargs={"reward": config.reward}),
@@ -28,7 +29,7 @@ def measure(config: Config) -> None:
 
     def ours() -> None:
         for _ in range(ROUNDS):
-            spent.update(learner.advance(config.learning_rate)[1])
+            spent.update(learner.advance(config.learning_rate).figures)
 
     def theirs() -> None:
         stock.learn(samples, reset_num_timesteps=False)

@@ -4,17 +4,16 @@ FOLDER keeps the rows, so that running it again carries on.
 """
 
 import json
-import subprocess
 import sys
 from pathlib import Path
-from typing import Any
 
 from matplotlib.ticker import PercentFormatter
-from timing import YUKON
 
+import yukon_agents as agents
 from yukon_agents.analysis.charts.benchmark import FAIR_COLOUR, draw_bar, draw_expert_band
 from yukon_agents.analysis.charts.figure import chart
 from yukon_agents.evaluation.summary import EXPERT_BANDS
+from yukon_agents.storage.summaries import SolveSummary
 
 STUDY = {
     "Russian": ("russian", "standard", 1_000_000),
@@ -24,17 +23,17 @@ STUDY = {
 }
 
 
-def solve(folder: Path, game: str, mode: str, deals: int) -> Any:
-    command = [*YUKON, "solve", "--game", game, "--mode", mode, "--deals", f"0:{deals}"]
-    out = ["--out", str(folder / f"{game}-{mode}.jsonl"), "--json"]
-    result = json.loads(subprocess.check_output([*command, *out]))
+def solve(folder: Path, game: str, mode: str, deals: int) -> SolveSummary:
+    out = folder / f"{game}-{mode}.jsonl"
+    result = agents.solve(range(deals), game=game, mode=mode, out=out).to_dict()
     print(json.dumps(result))
     return result
 
 
 def main(folder: Path, path: Path) -> None:
     results = {name: solve(folder, *settings) for name, settings in STUDY.items()}
-    with chart(path, 2, 5, 2.6) as (close_up, whole):
+    with chart(path, 2, 5, 2.6) as figure:
+        close_up, whole = figure.axes
         for axes, names, right in ((close_up, ["Russian"], 0.16), (whole, list(STUDY), 1.3)):
             for row, result in enumerate(results[name] for name in names):
                 draw_bar(axes, row, result["low"], result["high"], result["interval"], FAIR_COLOUR)
@@ -44,7 +43,8 @@ def main(folder: Path, path: Path) -> None:
             axes.set(xlim=(0, right), xlabel="Winnable deals, with 95% interval")
             axes.invert_yaxis()
         close_up.set_ylim(1.5, -1.5)
-        draw_expert_band(close_up, *EXPERT_BANDS["russian"], 0)
+        [band] = EXPERT_BANDS.values()
+        draw_expert_band(close_up, band["low"], band["high"], 0)
 
 
 if __name__ == "__main__":

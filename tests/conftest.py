@@ -7,6 +7,9 @@ from hypothesis import settings
 
 from yukon_agents.cli import main
 
+# Tests run side by side, and torch's threads would only wait for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 # The same examples in every run, and no database written into the source tree.
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
 settings.load_profile("seeded")
@@ -35,13 +38,18 @@ class Command:
         assert code == 0, error
         return out
 
+    def notice(self, line, *more):
+        code, _, error = self._run(line, more)
+        assert code == 0, error
+        return error
+
     def json(self, line, *more):
         return json.loads(self.text(line, *more, "--json"))
 
-    def error(self, line, *more):
+    def error(self, line, *more, traceback=False):
         code, out, error = self._run(line, more)
-        assert (code, out) == (2, "")
-        assert "Traceback" not in error
+        assert (code, out) == (2, ""), error
+        assert ("Traceback" in error) == traceback, error
         return error
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+import pytest
 
 from yukon_env import Position
-from yukon_env.engine.cards import NAMES
-from yukon_env.engine.games import ENV_IDS
+from yukon_env.engine import ENV_IDS, NAMES, Layout
 
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -19,6 +19,17 @@ MODES = ("standard", "thoughtful", "open")
 YUKON = [sys.executable, "-c", "import sys, yukon_agents.cli as c; sys.exit(c.main())"]
 ONE_COLUMN = " ".join(reversed(NAMES)) + " | -" * 6
 ONE_MOVE_LEFT = "Foundations: KC KD KH QS | KS" + " | -" * 6
+
+
+every_house_rule = pytest.mark.parametrize(
+    "house",
+    [
+        {"empty_column": empty, "foundation_returns": returns}
+        for empty in ("kings", "any")
+        for returns in (False, True)
+    ],
+    ids=lambda house: "-".join(map(str, house.values())),
+)
 
 
 def make(game, **options):
@@ -33,13 +44,26 @@ def any_legal(masks, rng):
     return (masks * (1 + rng.random(masks.shape))).argmax(-1)
 
 
-def wandered(game, deal, moves, mode="standard"):
+def wandered(game, deal, moves, mode="standard", **house_rules):
     """A position some random moves into a deal."""
-    position, rng = Position.deal(game, deal, mode), random.Random(deal)
+    position, rng = Position.deal(game, deal, mode, **house_rules), random.Random(deal)
     for _ in range(moves):
         if legal := position.legal_moves():
             position.play(rng.choice(legal))
     return position
+
+
+def late_position(rng, fewest, most, columns=None):
+    """The highest cards of each suit, thrown into a few columns."""
+    foundation = [13] * 4
+    for _ in range(rng.randint(fewest, most)):
+        foundation[rng.choice([suit for suit in range(4) if foundation[suit]])] -= 1
+    cards = [card for card in range(len(NAMES)) if card % 13 >= foundation[card // 13]]
+    rng.shuffle(cards)
+    used, columns = columns or rng.randint(2, 7), [[] for _ in range(7)]
+    for card in cards:
+        columns[rng.randrange(used)].append(card)
+    return Layout(columns, [rng.randrange(len(column) or 1) for column in columns], foundation)
 
 
 def stuck_deal():

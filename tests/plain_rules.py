@@ -1,5 +1,8 @@
 """The rules again, over lists of names, sharing no code with the engine."""
 
+import copy
+import heapq
+
 RANKS = "A23456789TJQK"
 
 
@@ -15,8 +18,10 @@ def goes_on(game, card, parent):
 
 
 class PlainGame:
-    def __init__(self, game, text):
+    def __init__(self, game, text, empty_column="kings", foundation_returns=None):
         self.game, self.home = game, dict.fromkeys("CDHS", 0)
+        self.fillers = RANKS if empty_column == "any" else "K"
+        self.returns = game == "alaska" if foundation_returns is None else foundation_returns
         fields = [field.split() for field in text.split("|")]
         if fields[0][0] == "Foundations:":
             self.home |= {card[1]: rank(card) + 1 for card in fields.pop(0)[1:]}
@@ -28,13 +33,13 @@ class PlainGame:
     def legal_moves(self):
         moves = set()
         movable = [(card, column) for column in self.columns for card in column if card[0] != "<"]
-        if self.game == "alaska":
+        if self.returns:
             movable += [(card, None) for card in self.tops_at_home()]
         for card, source in movable:
             if source and source[-1] == card and self.home[card[1]] == rank(card):
                 moves.add(f"{card}>F")
             for number, target in enumerate(self.columns, start=1):
-                fits = goes_on(self.game, card, target[-1]) if target else card[0] == "K"
+                fits = goes_on(self.game, card, target[-1]) if target else card[0] in self.fillers
                 if fits and target is not source:
                     moves.add(f"{card}>{number}")
         return moves
@@ -61,16 +66,22 @@ class PlainGame:
     def key(self):
         return tuple(sorted(map(tuple, self.columns)))
 
+    def after(self, move):
+        other = copy.copy(self)
+        other.home, other.columns = dict(self.home), [list(column) for column in self.columns]
+        other.play(move)
+        return other
+
     def can_be_won(self):
-        waiting, known = [self.text()], {self.key()}
+        waiting, known = [(0, 0, self)], {self.key()}
         while waiting:
-            text = waiting.pop()
-            for move in PlainGame(self.game, text).legal_moves():
-                after = PlainGame(self.game, text)
-                after.play(move)
+            game = heapq.heappop(waiting)[-1]
+            for move in sorted(game.legal_moves()):
+                after = game.after(move)
                 if not any(after.columns):
                     return True
                 if after.key() not in known:
                     known.add(after.key())
-                    waiting.append(after.text())
+                    # Fewest cards first, or returns would lead it far astray.
+                    heapq.heappush(waiting, (sum(map(len, after.columns)), len(known), after))
         return False

@@ -25,8 +25,8 @@ from plain_rules import PlainGame
 
 from yukon_env import InputError, Position
 from yukon_env.encodings import MOVE_FEATURES, ONE_HOT_SIZE, move_features, one_hot
-from yukon_env.engine.cards import NAMES
-from yukon_env.text.notation import MOVE_NAMES, parse_move
+from yukon_env.engine import NAMES
+from yukon_env.text import MOVE_NAMES, parse_move
 
 seeds = st.integers(0, 2**32 - 1)
 every_game = pytest.mark.parametrize("game", GAMES)

@@ -12,11 +12,10 @@ from pathlib import Path
 import pytest
 from helpers import FIXTURES, rows_in, seen, start, wait_until, wins
 
-from yukon_agents.evaluation.deal_list import named_deals
 from yukon_agents.evaluation.statistics import paired, wilson
 from yukon_agents.evaluation.workers import Workers, map_chunks
-from yukon_agents.players.outside import import_player
 from yukon_env import Position
+from yukon_env.deal_lists import deal_list
 
 MY_PLAYERS = """
 import numpy as np
@@ -53,7 +52,6 @@ def mine(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", sys.path.copy())
     yield
     sys.modules.pop("mine", None)
-    import_player.cache_clear()
 
 
 def test_intervals_match_published_values():
@@ -97,7 +95,7 @@ def test_the_table_says_what_the_numbers_say(yukon):
     assert "solver (sees every card)" in standard
     assert "12-15%" in standard
     assert "ceiling here is below" in standard
-    assert "ceiling here is above" in face_up
+    assert "Experts" not in face_up
     assert "Experts" not in yukon.text("evaluate --game Alaska --agent random --count 3")
 
 
@@ -161,7 +159,9 @@ def test_a_users_own_players(yukon, mine):
     )
     assert [agent["wins"] > 0 for agent in summary["agents"]] == [True, True]
     line = "evaluate --deals 4:40 --workers 1 --agent"
-    assert "on deal 9 raised KeyError: '[red]oops'" in yukon.error(line, "mine:raises")
+    error = yukon.error(line, "mine:raises", traceback=True)
+    assert "on deal 9 raised KeyError: '[red]oops'" in error.splitlines()[-1]
+    assert 'mine.py", line' in error
     assert "on deal 4 returned illegal action" in yukon.error(line, "mine:illegal")
     assert "on deal 4 returned 0.5" in yukon.error(line, "mine:fraction")
 
@@ -194,8 +194,8 @@ def test_a_file_from_other_settings_is_left_alone(yukon):
     assert Path("rows.jsonl").read_text() == content
     for text, cause in [
         ("my notes", "is not a row"),
-        (content.split("\n", 1)[1], "out of order"),
-        (content.replace('"format": 1', '"format": 2'), "newer"),
+        (content.split("\n", 1)[1], "lacks the rows"),
+        (content.replace('"format": 1', '"format": 99'), "newer"),
     ]:
         Path("rows.jsonl").write_text(text)
         assert cause in yukon.error("solve --deals 0:20 --out rows.jsonl")
@@ -270,7 +270,7 @@ def large_result(chunk):
 
 def test_stopping_does_not_wait_for_a_half_sent_result():
     for _ in range(3):
-        results = map_chunks(large_result, named_deals("0:100000"), 0, Workers(2))
+        results = map_chunks(large_result, deal_list("0:100000"), 0, Workers(2))
         others = len(multiprocessing.active_children())
         while len(multiprocessing.active_children()) <= others:
             next(results)

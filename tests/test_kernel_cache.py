@@ -40,20 +40,21 @@ def test_the_cache_is_shared_and_never_stale(copy):
     assert outcome(launch(copy)) == (moves, False)
 
     # The kernel that lists moves is two imports away from this file.
-    rules = copy / "yukon_env" / "engine" / "games.py"
-    rules.write_text(rules.read_text().replace("(rise == 1 or", "(rise == 2 or"))
+    rules = copy / "yukon_env" / "engine" / "rules.py"
+    rules.write_text(rules.read_text().replace('russian", rises=(1,)', 'russian", rises=(2,)'))
     changed, compiled = outcome(launch(copy))
     assert compiled
     assert changed != moves
 
-    for file in copy.glob("yukon_env/__pycache__/*.kernel"):
+    for file in copy.rglob("*.kernel"):
         file.write_bytes(file.read_bytes()[:500])
     assert outcome(launch(copy)) == (changed, True)
 
 
 def test_it_runs_where_neither_the_install_nor_home_can_be_written(copy):
     # Files where the folders would go stop root too, as permissions would not.
-    for name in ("yukon_env/__pycache__", "home"):
-        (copy / name).touch()
+    for package in copy.rglob("__init__.py"):
+        (package.parent / "__pycache__").touch()
+    (copy / "home").touch()
     variables = {"HOME": str(copy / "home"), "TMPDIR": str(copy)}
     assert [outcome(launch(copy, **variables))[1] for _ in range(2)] == [True, False]

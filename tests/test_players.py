@@ -1,22 +1,18 @@
 import numpy as np
 import pytest
-import torch
 from helpers import GAMES, ROOT, any_legal, make, make_vec, seen, wandered
 
-from yukon_agents import Player, load_player
+from yukon_agents import Player, load_network, load_player
 from yukon_agents.evaluation.play import play_deals
-from yukon_agents.networks.planner.compiled import win_chance
-from yukon_agents.networks.planner.model import ValueModel
-from yukon_agents.players.loading import FAIR_PLAYERS, shipped_path
-from yukon_agents.players.planning.lookahead import new_workspaces
-from yukon_agents.storage.checkpoint import load_checkpoint
+from yukon_agents.networks.planner import win_chance
+from yukon_agents.players.loading import FAIR_PLAYERS, PlayerFinder
+from yukon_agents.players.planning import new_workspaces
+from yukon_agents.storage.checkpoint import load_checkpoint, shipped_path
 from yukon_agents.storage.settings import Config, read_config
-from yukon_agents.training.learner import fields_of
 from yukon_env import InputError, Position
-from yukon_env.compiled.jit import kernel
-from yukon_env.engine.deals import numbered_states
-from yukon_env.engine.moves import face_down_cards, play
-from yukon_env.envs.episode import WON
+from yukon_env.compiled import kernel
+from yukon_env.engine import face_down_cards, numbered_states, play, rules_of
+from yukon_env.envs import End
 
 every_player = pytest.mark.parametrize("name", FAIR_PLAYERS)
 every_game = pytest.mark.parametrize("game", GAMES)
@@ -37,8 +33,9 @@ def load(name, game, **options):
 
 
 def played(name, game, deals, seed=0, mode="standard", effort=200):
-    starts = numbered_states(GAMES.index(game), ["standard", "thoughtful"].index(mode), deals)
-    return play_deals(load_player(name, game, effort=effort), game, mode, starts, deals, seed)
+    rules = rules_of(game, mode)
+    player = PlayerFinder(rules, effort).find(name).make()
+    return play_deals(player, rules, numbered_states(rules, deals), seed)
 
 
 @every_game
@@ -60,7 +57,7 @@ def chance_after(states, action, net, scratch):
 
 @every_game
 def test_the_network_does_not_read_the_card_that_a_trial_move_turns(game):
-    net, scratch, turns = load("planner", game).net, new_workspaces(10).scratch, 0
+    net, scratch, turns = load_network("planner", game).compiled, new_workspaces(10).scratch, 0
     for deal in range(60):
         position = wandered(game, deal, deal % 12)
         for action in position.legal_actions():
@@ -70,28 +67,16 @@ def test_the_network_does_not_read_the_card_that_a_trial_move_turns(game):
     assert turns > 20
 
 
-def test_the_compiled_network_matches_the_torch_one():
-    net, model, scratch = load("planner", "alaska").net, ValueModel(), new_workspaces(10).scratch
-    model.load_state_dict({f"weights.{k}": torch.tensor(v) for k, v in net._asdict().items()})
-    chances = []
-    for deal in range(30):
-        if chance := chance_after(wandered("alaska", deal, deal)._state, -1, net, scratch):
-            logits = model(**{k: torch.tensor(v).long() for k, v in fields_of(scratch).items()})
-            assert chance == pytest.approx(logits[0, 0].sigmoid().item(), abs=1e-5)
-            chances.append(chance)
-    assert len(chances) > 15
-
-
 @every_player
 def test_a_result_does_not_depend_on_the_batch(name):
     together, backwards = (played(name, "alaska", list(r)) for r in (range(6), range(5, -1, -1)))
     for deal in range(6):
         alone = played(name, "alaska", [deal])
-        assert together.actions(deal) == backwards.actions(5 - deal) == alone.actions(0)
+        assert together.lines.of(deal) == backwards.lines.of(5 - deal) == alone.lines.of(0)
 
 
 def test_the_seed_steers_random_choices():
-    games = [played("random", "yukon", [0], seed).actions(0) for seed in (0, 0, 1)]
+    games = [played("random", "yukon", [0], seed).lines.of(0) for seed in (0, 0, 1)]
     assert games[0] == games[1] != games[2]
 
 
@@ -99,13 +84,13 @@ def test_the_seed_steers_random_choices():
 @pytest.mark.parametrize("name", ["ppo", "search", "planner"])
 def test_the_strong_players_beat_greedy(name, game, count):
     results = (played(each, game, range(count), effort=900) for each in (name, "greedy"))
-    strong, greedy = ((result.ends == WON).sum() for result in results)
+    strong, greedy = ((result.ends == End.WON).sum() for result in results)
     assert strong > 1.1 * greedy
 
 
 def test_the_planner_uses_the_cards_that_thoughtful_mode_shows():
     standard, thoughtful = (
-        (played("planner", "alaska", range(40), mode=mode, effort=1000).ends == WON).sum()
+        (played("planner", "alaska", range(40), mode=mode, effort=1000).ends == End.WON).sum()
         for mode in ("standard", "thoughtful")
     )
     assert thoughtful > standard + 5

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from plain_rules import PlainGame
 
 from yukon_env import InputError, Position
-from yukon_env.render.text import as_text
-from yukon_env.text.reader import LARGEST_FILE, parse_position, read_layouts
+from yukon_env.deal_lists import LARGEST_FILE
+from yukon_env.render import as_text
+from yukon_env.text import one_line, parse_position, read_layouts
 
 DEAL = Position.deal("russian", 7).to_text()
 SYMBOLS = str.maketrans("CDHS", "♣♦♥♠")
@@ -91,19 +92,19 @@ def test_the_shared_refused_files_name_the_cause(shared, yukon, name, causes):
 def test_many_positions_in_each_style(shape, spelling):
     texts = [wandered(GAMES[n % 3], n, 4 * n).to_text() for n in range(24)]
     file = "".join(typed(text, shape, spelling) for text in texts)
-    assert [layout.text() for layout in read_layouts(file.splitlines())] == texts
+    assert [one_line(layout) for layout in read_layouts(file.splitlines())] == texts
 
 
 @pytest.mark.parametrize("shape", [*SHAPES, lambda c: table(padded(c), "", " " * 6)])
 def test_an_opening_with_no_marks_gets_the_standard_ones(shape):
-    assert parse_position(typed(DEAL, shape, lambda card: card.strip("<>"))).text() == DEAL
+    assert one_line(parse_position(typed(DEAL, shape, lambda card: card.strip("<>")))) == DEAL
 
 
 @pytest.mark.parametrize(
     "text", [DEAL, ONE_COLUMN, ONE_MOVE_LEFT, ONE_MOVE_LEFT.replace("QS | KS", "KS | -")]
 )
 def test_the_rendered_table_reads_back(text):
-    assert parse_position(as_text(parse_position(text), colour=False)).text() == text
+    assert one_line(parse_position(as_text(parse_position(text), colour=False))) == text
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
@@ -166,7 +167,7 @@ def test_damaged_files_give_a_valid_position_or_an_input_error():
             layout = parse_position(text)
             accepted += 1
             assert sorted(layout.pack()[:52]) == list(range(52))
-            assert Position.from_text("yukon", layout.text()).to_text() == layout.text()
+            assert Position.from_text("yukon", one_line(layout)).to_text() == one_line(layout)
     assert 300 < accepted < 5000
 
 

@@ -6,7 +6,7 @@ from gymnasium.wrappers import RecordVideo
 from helpers import ONE_COLUMN, make, make_vec
 
 from yukon_env import Position
-from yukon_env.engine.cards import NAMES
+from yukon_env.engine import NAMES
 
 
 def rendered(render_mode, text, mode="standard"):

@@ -40,21 +40,21 @@ def verdict_after(row, moves):
 def test_the_losing_move_is_the_first_that_loses(rows):
     found = 0
     for row in rows[:20]:
-        story = analyse(row, 100_000)
-        if story.losing_move:
-            before = row["moves"][: story.losing_move - 1]
-            assert verdict_after(row, [*before, story.keeping_move]) == "won"
-            assert verdict_after(row, row["moves"][: story.losing_move]) == "lost"
+        game = analyse(row, 100_000)
+        if game.losing_move:
+            before = row["moves"][: game.losing_move - 1]
+            assert verdict_after(row, [*before, game.keeping_move]) == "won"
+            assert verdict_after(row, row["moves"][: game.losing_move]) == "lost"
             found += 1
         elif row["verdict"] == "lost":
-            assert "cannot be won" in story.summary
+            assert "cannot be won" in game.summary
     assert found > 8
 
 
 def test_it_says_when_the_solver_is_undecided(rows):
-    story = analyse(next(row for row in rows if row["verdict"] == "won" and not row["won"]), 3)
-    assert story.losing_move is None
-    assert "undecided" in story.summary
+    game = analyse(next(row for row in rows if row["verdict"] == "won" and not row["won"]), 3)
+    assert game.losing_move is None
+    assert "undecided" in game.summary
 
 
 def test_it_says_when_repetition_ended_a_winnable_game(yukon):
@@ -122,6 +122,6 @@ def test_saved_rows_are_chosen_and_checked(yukon, rows):
     assert ".html or .gif" in yukon.error("replay --from rows.jsonl --to rows.jsonl")
     yukon.text(f"solve --game alaska --deals {lost['deal']} --out solved.jsonl")
     assert "Won in" in yukon.text("replay --from solved.jsonl --to game.html")
-    for moves, cause in [(["KS>F"], "move 1"), (7, "no list of moves")]:
+    for moves, cause in [(["KS>F"], "move 1"), (7, "got `int` - at `$.moves`")]:
         Path("bad.jsonl").write_text(json.dumps(lost | {"moves": moves}))
         assert cause in yukon.error("replay --from bad.jsonl --to game.html")

@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 from plain_rules import PlainGame
 
 from yukon_env import InputError, Position
-from yukon_env.engine.cards import NAMES
-from yukon_env.engine.deals import DEAL_SETS, numbered_states
-from yukon_env.text.notation import MOVE_NAMES, parse_move
+from yukon_env.engine import DEAL_SETS, NAMES, numbered_states, rules_of
+from yukon_env.text import MOVE_NAMES, parse_move
 
 deals = st.integers(0, 2**64 - 1)
 
@@ -78,7 +77,7 @@ def test_numbered_deals_never_change(game):
 
 
 def test_every_card_is_equally_likely_in_every_place():
-    states = numbered_states(0, 0, range(52_000))
+    states = numbered_states(rules_of("russian"), range(52_000))
     places = 16 * states["pile"].astype(int) + states["depth"]
     counts = np.array([np.unique(column, return_counts=True)[1] for column in places.T])
     chi_square = ((counts - 1000) ** 2 / 1000).sum()

@@ -2,40 +2,23 @@ import random
 
 import numpy as np
 import pytest
-from helpers import GAMES, MODES, ONE_COLUMN, make, wins
+from helpers import GAMES, MODES, ONE_COLUMN, late_position, make, wins
 from plain_rules import PlainGame
 
 from yukon_env import InputError, Position
-from yukon_env.engine.cards import NAMES
-from yukon_env.engine.deals import layout_states
-from yukon_env.solver import solve
-from yukon_env.solver.api import solve_states
-from yukon_env.solver.pruning import RULES
-from yukon_env.solver.search import LOST, UNKNOWN, VERDICTS, WON
-from yukon_env.text.notation import Layout, parse_move
-from yukon_env.text.reader import parse_position
+from yukon_env.engine import NAMES, layout_states, rules_of
+from yukon_env.solver import RULES, VERDICTS, Verdict, solve, solve_states
+from yukon_env.text import one_line, parse_move, parse_position
 
+WON, LOST, UNKNOWN = Verdict
 every_game = pytest.mark.parametrize("game", GAMES)
-
-
-def late_position(rng, fewest, most):
-    """The highest cards of each suit, thrown into a few columns."""
-    foundation = [13] * 4
-    for _ in range(rng.randint(fewest, most)):
-        foundation[rng.choice([suit for suit in range(4) if foundation[suit]])] -= 1
-    cards = [card for card in range(len(NAMES)) if card % 13 >= foundation[card // 13]]
-    rng.shuffle(cards)
-    columns, used = [[] for _ in range(7)], rng.randint(2, 7)
-    for card in cards:
-        columns[rng.randrange(used)].append(card)
-    return Layout(columns, [rng.randrange(len(column) or 1) for column in columns], foundation)
 
 
 @every_game
 def test_no_reference_verdict_is_contradicted(shared, game):
     lines = (shared / f"verdicts_{game}.tsv").read_text().splitlines()
     rows = [line.split("\t") for line in lines if "|" in line]
-    starts = layout_states(GAMES.index(game), 0, [parse_position(row[0]) for row in rows])
+    starts = layout_states(rules_of(game), [parse_position(row[0]) for row in rows])
     ours = [VERDICTS[verdict] for verdict in solve_states(starts, 100_000).verdicts]
     assert ours.count("unknown") <= {"russian": 0, "alaska": 5, "yukon": 25}[game]
     for (position, theirs, _), verdict in zip(rows, ours, strict=True):
@@ -45,7 +28,7 @@ def test_no_reference_verdict_is_contradicted(shared, game):
 @every_game
 def test_each_pruning_rule_agrees_with_unpruned_search(game):
     rng = random.Random(game)
-    starts = layout_states(GAMES.index(game), 0, [late_position(rng, 8, 26) for _ in range(6000)])
+    starts = layout_states(rules_of(game), [late_position(rng, 8, 26) for _ in range(6000)])
     plain = solve_states(starts, 20_000, without=["all"], with_moves=False).verdicts
     assert min((plain == WON).sum(), (plain == LOST).sum()) > 500
     assert (plain != UNKNOWN).sum() > 5500
@@ -56,11 +39,11 @@ def test_each_pruning_rule_agrees_with_unpruned_search(game):
         assert np.array_equal(plain[decided], pruned[decided])
 
 
-@pytest.mark.parametrize("game", ["russian", "yukon"])
+@every_game
 def test_verdicts_agree_with_a_plain_python_search(game):
     rng, verdicts = random.Random(1), []
-    for _ in range(200):
-        text = late_position(rng, 4, 10).text()
+    for _ in range(80 if game == "alaska" else 200):
+        text = one_line(late_position(rng, 4, 10))
         verdicts.append(solve(Position.from_text(game, text)).verdict)
         assert verdicts[-1] == ("won" if PlainGame(game, text).can_be_won() else "lost")
     assert set(verdicts) == {"won", "lost"}
@@ -85,8 +68,10 @@ def test_all_52_cards_in_one_column(game):
     verdict, _, moves = solve(Position.from_text(game, ONE_COLUMN))
     assert (verdict, len(moves)) == ("won", 52)
     assert wins(game, ONE_COLUMN, moves)
-    backwards = Position.from_text(game, " ".join(NAMES) + " | -" * 6)
-    assert solve(backwards, 20_000).states <= 20_000
+    backwards = " ".join(NAMES) + " | -" * 6
+    verdict, _, moves = solve(Position.from_text(game, backwards))
+    assert verdict == ("won" if PlainGame(game, backwards).can_be_won() else "lost")
+    assert wins(game, backwards, moves) == (verdict == "won")
 
 
 @pytest.mark.parametrize("limit", [1, 2, 40])

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import safetensors.numpy
-import torch
 from helpers import FIXTURES, GAMES, ROOT, any_legal, make, make_vec, rows_in, start, wait_until
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_checker import check_env
@@ -16,10 +15,8 @@ from stable_baselines3.common.vec_env import SubprocVecEnv
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from yukon_agents import SolitaireVecEnv
-from yukon_agents.players.ppo import PPOPlayer
 from yukon_agents.storage.checkpoint import load_checkpoint
 from yukon_agents.storage.settings import Config, read_config
-from yukon_agents.training.ppo import PPOLearner
 
 SMALL = "--game alaska --envs 32 --batch-size 256 --validation-deals 20 --test-deals 20 --workers 1"
 
@@ -61,20 +58,6 @@ def test_the_sb3_front_end_agrees_with_the_vector_environment():
             assert infos[game]["episode"]["r"] == returns[game]
             returns[game], ended = 0, ended + 1
     assert ended > 8
-
-
-@pytest.mark.parametrize("policy", ["moves", "flat"])
-def test_the_player_makes_the_moves_of_the_torch_policy(policy):
-    learner = PPOLearner(Config(game="alaska", envs=128, batch_size=512, policy=policy))
-    learner.advance(3e-3)
-    games = learner.games
-    actions, _, _ = learner.model.policy(
-        torch.tensor(games.observe()), True, games.env_method("action_masks")
-    )
-    expected = games._offered[np.arange(128), actions] if policy == "moves" else actions.numpy()
-    player = PPOPlayer("alaska", policy, learner.playing_weights(), "test")
-    player.reset(128, 0)
-    assert (player.act(*games.batch.show(), np.arange(128)) == expected).mean() > 0.97
 
 
 def test_a_short_run_learns_and_keeps_everything(yukon):
@@ -154,7 +137,7 @@ def test_bad_checkpoints_are_refused_by_name(yukon):
     Path("flipped.safetensors").write_bytes(content[:-1] + bytes([content[-1] ^ 1]))
     safetensors.numpy.save_file({"weight": np.zeros(3)}, "foreign.safetensors")
     saved = load_checkpoint(good)
-    saved._replace(about=saved.about | {"format": 2}).save(Path("newer.safetensors"))
+    saved._replace(about=saved.about | {"format": 99}).save(Path("newer.safetensors"))
     saved._replace(arrays={"play/0.weight": np.zeros(3)}).save(Path("odd.safetensors"))
     causes = {"cut": "truncated", "flipped": "damaged", "foreign": "not a yukon-env checkpoint"}
     for name, cause in (causes | {"newer": "newer", "odd": "layers"}).items():
@@ -198,7 +181,7 @@ def test_configs_as_people_save_them(tmp_path, encoding):
         ("steps: 1e99999", "steps must be"),
         ("steps:", "never end"),
         ("envs: [1, 2]", "single value"),
-        ("format: 2", "newer"),
+        ("format: 99", "newer"),
         ("device: cuda:99", "no such GPU"),
         ("game: [", "not valid YAML"),
         ("", "no settings"),

@@ -2,11 +2,12 @@
 
 import gymnasium
 
-from yukon_env.engine.games import ENV_IDS
-from yukon_env.errors import InputError
+from yukon_env.deal_lists import positions
+from yukon_env.engine import ENV_IDS
+from yukon_env.errors import IllegalMoveError, InputError, InputWarning, WorkError
 from yukon_env.position import Position
 
-__all__ = ["InputError", "Position"]
+__all__ = ["IllegalMoveError", "InputError", "InputWarning", "Position", "WorkError", "positions"]
 
 for _game, _id in ENV_IDS.items():
     # The environment checks its own input and call order, so it needs no wrapper to slow it down

@@ -1,5 +1,5 @@
 """The entry point that stored environment specs name."""
 
-from yukon_env.envs.single import SolitaireEnv
+from yukon_env.envs import SolitaireEnv
 
 __all__ = ["SolitaireEnv"]

@@ -1,12 +1,29 @@
-"""The error for bad input, and checks that raise it."""
+"""The errors and the warning that users see, and checks that raise them."""
 
 import difflib
+import warnings
 from collections.abc import Collection
 from numbers import Integral
 
 
 class InputError(ValueError):
     """The caller's input is wrong. The message names the cause."""
+
+
+class IllegalMoveError(InputError):
+    """A move is well written, but the rules do not allow it in this position."""
+
+
+class WorkError(RuntimeError):
+    """The input was good, but the work failed: a full disk, a lost worker, diverged weights."""
+
+
+class InputWarning(UserWarning):
+    """The input was accepted, but part of it has no effect or may not mean what was intended."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, InputWarning, stacklevel=3)
 
 
 def quoted(value: object) -> str:
@@ -17,8 +34,8 @@ def quoted(value: object) -> str:
 
 def unknown(what: str, value: object, choices: Collection[str]) -> InputError:
     nearest = difflib.get_close_matches(str(value).lower(), choices, n=1)
-    hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(choices)}"
-    return InputError(f"unknown {what} {quoted(value)}; {hint}")
+    guess = f"did you mean {nearest[0]!r}? Choose" if nearest else "choose"
+    return InputError(f"unknown {what} {quoted(value)}; {guess} from {', '.join(choices)}")
 
 
 def one_of(what: str, value: object, choices: Collection[str]) -> str:

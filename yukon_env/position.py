@@ -1,113 +1,321 @@
-"""A position to inspect and play by hand."""
+"""A position to inspect, play by hand and search from."""
 
 import secrets
-from typing import Self
+from typing import Self, Unpack
 
 import numpy as np
 
-from yukon_env.compiled.jit import Array, kernel
-from yukon_env.compiled.streams import signed
-from yukon_env.encodings.observation import redeal
-from yukon_env.engine import moves as rules
-from yukon_env.engine.cards import DECK, GIVE_UP, MAX_MOVES
-from yukon_env.engine.deals import LAST_DEAL, layout_states, named_state
-from yukon_env.engine.games import GAMES, game_number, mode_number
-from yukon_env.errors import InputError, whole_number
-from yukon_env.text.notation import MOVE_NAMES, layout_of, parse_move
-from yukon_env.text.reader import parse_position
+from yukon_env.compiled import Array, kernel, stream_of
+from yukon_env.encodings import OBSERVATION_SIZE, observe, read_views
+from yukon_env.engine import (
+    ACTIONS,
+    DECK,
+    GIVE_UP,
+    MAX_MOVES,
+    SUITS,
+    UNKNOWN,
+    HouseRules,
+    Layout,
+    Rules,
+    face_down_cards,
+    is_legal,
+    is_repeat,
+    layout_of,
+    layout_states,
+    legal_moves,
+    numbered_states,
+    play,
+    pysol_layout,
+    redeal,
+    rules_of,
+)
+from yukon_env.errors import IllegalMoveError, InputError, quoted, whole_number
+from yukon_env.text import (
+    MOVE_NAMES,
+    Span,
+    column_names,
+    one_line,
+    parse_deal,
+    parse_move,
+    parse_position,
+)
 
 
 @kernel
 def _legal_moves(states: Array, moves: Array) -> int:
-    return rules.legal_moves(states[0], moves)
+    return legal_moves(states[0], moves)
 
 
 @kernel
-def _play(states: Array, action: int) -> None:
-    rules.play(states[0], action)
+def _play_if_legal(states: Array, action: int) -> bool:
+    legal = is_legal(states[0], action)
+    if legal:
+        play(states[0], action)
+    return legal
 
 
 @kernel
-def _resample(sources: Array, stream: int, states: Array) -> None:
-    redeal(sources[0], rules.face_down_cards(sources[0]), stream, states[0])
+def _shuffle(sources: Array, cards: int, stream: int, states: Array) -> None:
+    redeal(sources[0], cards & face_down_cards(sources[0]), stream, states[0])
+
+
+@kernel
+def _observe(states: Array, thoughtful: bool, observation: Array) -> None:
+    observe(states[0], thoughtful, observation)
+
+
+@kernel
+def _is_repeat(states: Array, action: int, earlier: Array) -> bool:
+    return is_repeat(states[0], action, earlier)
+
+
+def named_state(rules: Rules, deal: Span) -> Array:
+    """A `STATE` array of one deal."""
+    if deal.kind == "pysol":
+        return layout_states(rules, [pysol_layout(deal.numbers[0])])
+    return numbered_states(rules, deal.numbers)
 
 
 class Position:
     """One position of one game, face-down cards included.
 
-    Moves are text such as `"AH>6"`; `play` also takes the environment's action numbers.
+    Make one with `deal`, `from_text` or `from_observation`. A card is text such as `"TD"`, and a
+    move is a card and where it goes, such as `"AH>6"` or `"AS>F"`. A notebook shows a position as a
+    picture.
+
+    Example:
+        ```python
+        position = Position.deal("alaska", "validation:7")
+        position.play(position.legal_moves()[0])
+        position.undo()
+        ```
     """
 
-    def __init__(self, state: Array) -> None:
-        """Use `Position.deal` or `Position.from_text`."""
+    def __init__(self, state: Array, rules: Rules | None = None, unknown: int = 0) -> None:
+        if not isinstance(rules, Rules):
+            raise InputError(
+                f"Position({quoted(state)}) names no game; use Position.from_text(game, text) or "
+                "Position.deal(game, deal)"
+            )
+        # `play` replaces the state and never edits it, so copies can share.
         self._state = state
+        self._unknown = unknown  # the set of cards that only stand in for a `<??>`
         self._earlier: list[Array] = []
+        self.rules = rules
 
     @classmethod
-    def deal(cls, game: str, deal: int | str, mode: str = "standard") -> Self:
-        """The opening position of a deal such as `42` or `"pysol:42"`."""
-        return cls(named_state(game_number(game), mode_number(mode), deal))
+    def deal(
+        cls, game: str, deal: int | str, mode: str = "standard", **house_rules: Unpack[HouseRules]
+    ) -> Self:
+        """The opening position of a deal.
+
+        Args:
+            game: `russian`, `alaska` or `yukon`.
+            deal: A number, or a name such as `"pysol:42"` or `"test:7"`.
+            mode: `standard`, `thoughtful` or `open`.
+            **house_rules: `empty_column`, `foundation_returns` and `face_down`.
+        """
+        rules = rules_of(game, mode, **house_rules)
+        return cls(named_state(rules, parse_deal(deal)), rules)
 
     @classmethod
-    def from_text(cls, game: str, text: str, mode: str = "standard") -> Self:
-        return cls(layout_states(game_number(game), mode_number(mode), [parse_position(text)]))
+    def from_text(
+        cls, game: str, text: str, mode: str = "standard", **house_rules: Unpack[HouseRules]
+    ) -> Self:
+        """The position that `to_text` wrote, or one typed as in a deal file.
+
+        Args:
+            game: `russian`, `alaska` or `yukon`.
+            text: It may have `<??>` for face-down cards. Such a position cannot turn one of them,
+                or be solved, until `resample` has dealt them.
+            mode: The mode that it was written in. Outside `open` mode, an opening layout with no
+                face-down marks gets the usual ones.
+            **house_rules: As for `deal`.
+        """
+        rules = rules_of(game, mode, **house_rules)
+        return cls.from_layout(rules, parse_position(text, unknown_allowed=True))
+
+    @classmethod
+    def from_layout(cls, rules: Rules, layout: Layout) -> Self:
+        unknown = sum(1 << card for card in layout.dealt(rules).unknown_cards())
+        return cls(layout_states(rules, [layout.filled()]), rules, unknown)
+
+    @classmethod
+    def from_observation(
+        cls,
+        game: str,
+        observation: Array,
+        seed: int | None = None,
+        **house_rules: Unpack[HouseRules],
+    ) -> Self:
+        """A position that looks the same, with the unseen cards dealt at random.
+
+        This is a determinisation, from which a fair player may search.
+
+        Args:
+            game: `russian`, `alaska` or `yukon`.
+            observation: Shape (163,), from any mode.
+            seed: Fixes where the unseen cards go.
+            **house_rules: Those of the environment.
+        """
+        if np.ndim(observation) != 1:
+            raise InputError(f"give one observation, of shape (163,), not {np.shape(observation)}")
+        views = read_views(rules_of(game, **house_rules), observation)
+        state, unseen = views.states[0], int(views.unseen[0])
+        shown = DECK & ~int(state["face_up"] | state["home"]) & ~unseen
+        rules = rules_of(game, "thoughtful" if shown else "standard", **house_rules)
+        return cls(views.states, rules)._shuffled(unseen, seed)
 
     @property
     def game(self) -> str:
-        return GAMES[int(self._state["game"][0])]
+        """`russian`, `alaska` or `yukon`."""
+        return self.rules.game
+
+    @property
+    def mode(self) -> str:
+        """`standard`, `thoughtful` or `open`."""
+        return self.rules.mode
+
+    @property
+    def columns(self) -> list[list[str]]:
+        """The seven columns, deepest card first. A face-down card is written like `"<TD>"`."""
+        return column_names(self.layout())
+
+    @property
+    def foundations(self) -> dict[str, int]:
+        """How many cards of each suit are home, such as `{"C": 2, "D": 0, "H": 0, "S": 1}`."""
+        return dict(zip(SUITS, self._state["foundation"][0].tolist(), strict=True))
+
+    @property
+    def face_down(self) -> int:
+        """How many cards are face down."""
+        return int(self._state["face_down"].sum())
 
     @property
     def is_won(self) -> bool:
+        """Whether every card is on a foundation."""
         return bool(self._state["home"][0] == DECK)
 
+    @property
+    def key(self) -> int:
+        """A 64-bit hash for transposition tables, which ignores the order of the columns."""
+        return int(self._state["key"][0])
+
+    def layout(self) -> Layout:
+        layout = layout_of(self._state[0])
+        if not self._unknown:
+            return layout
+        columns = [
+            [UNKNOWN if self._unknown >> card & 1 else card for card in column]
+            for column in layout.columns
+        ]
+        return layout._replace(columns=columns)
+
+    def known_state(self) -> Array:
+        """A `STATE` array of one, which must not be changed."""
+        if self._unknown:
+            raise InputError(
+                "some cards are unknown (??), but every card is needed here; resample() deals them"
+            )
+        return self._state
+
     def legal_actions(self) -> list[int]:
+        """Every legal move as the environment's action number, in rising order."""
         moves = np.empty(MAX_MOVES, np.int16)
         return sorted(moves[: _legal_moves(self._state, moves)].tolist())
 
     def legal_moves(self) -> list[str]:
+        """Every legal move as text, in the order of `legal_actions`."""
         return [MOVE_NAMES[action] for action in self.legal_actions()]
 
+    def observation(self) -> Array:
+        """What an environment that starts here shows: uint8 of shape (163,)."""
+        thoughtful = self.rules.thoughtful
+        observation = np.empty(OBSERVATION_SIZE, np.uint8)
+        _observe(self.known_state() if thoughtful else self._state, thoughtful, observation)
+        return observation
+
+    def action_mask(self) -> Array:
+        """The mask of an environment that starts here: booleans of shape (417,).
+
+        It leaves out moves that only change the order of the columns. With no other move, it
+        holds action 416, which gives up.
+        """
+        mask, no_history = np.zeros(ACTIONS, np.bool_), np.empty(0, np.int64)
+        for action in self.legal_actions():
+            mask[action] = not _is_repeat(self._state, action, no_history)
+        mask[GIVE_UP] = not mask.any()
+        return mask
+
     def play(self, move: str | int) -> None:
+        """Make a move, given as text or as an action number.
+
+        Raises:
+            IllegalMoveError: The rules do not allow it. The position is unchanged.
+        """
         if isinstance(move, str):
             action = parse_move(move)
         else:
             action = whole_number("a move's action", move, 0, GIVE_UP - 1)
-        if action not in self.legal_actions():
-            raise InputError(f"{MOVE_NAMES[action]} is not legal in this position")
+        after = self._state.copy()
+        if not _play_if_legal(after, action):
+            raise IllegalMoveError(f"{MOVE_NAMES[action]} is not legal in this position")
+        if self._unknown and self._unknown & int(after["face_up"][0]):
+            raise InputError(f"{MOVE_NAMES[action]} turns an unknown card; resample() deals them")
         self._earlier.append(self._state)
-        self._state = self._state.copy()
-        _play(self._state, action)
+        self._state = after
 
     def undo(self) -> None:
+        """Take back the last move."""
         if not self._earlier:
             raise InputError("there is no move to undo")
         self._state = self._earlier.pop()
 
     def copy(self) -> Self:
-        # `play` replaces the state and never edits it, so copies can share.
-        twin = type(self)(self._state)
+        """An independent position, with the same moves to undo."""
+        twin = type(self)(self._state, self.rules, self._unknown)
         twin._earlier = self._earlier.copy()
         return twin
 
     __copy__ = copy
 
     def resample(self, seed: int | None = None) -> Self:
-        """A position that looks the same, with the face-down cards shuffled."""
-        seed = secrets.randbits(64) if seed is None else whole_number("seed", seed, 0, LAST_DEAL)
+        """A position that looks the same, with all the face-down cards shuffled.
+
+        Args:
+            seed: Fixes the shuffle.
+        """
+        return self._shuffled(DECK, seed)
+
+    def _shuffled(self, cards: int, seed: int | None) -> Self:
         state = np.zeros_like(self._state)
-        _resample(self._state, signed(seed), state)
-        return type(self)(state)
+        _shuffle(
+            self._state, cards, stream_of(secrets.randbits(64) if seed is None else seed), state
+        )
+        return type(self)(state, self.rules)
 
     def to_text(self, *, hide: bool = False) -> str:
-        """The position on one line. With `hide`, face-down cards are written `<??>`."""
-        layout = layout_of(self._state[0])
-        return (layout.hidden() if hide else layout).text()
+        """The position on one line, which `from_text` reads back in the same mode.
+
+        Args:
+            hide: Write each face-down card as `<??>`.
+        """
+        return one_line(self.layout().hidden() if hide else self.layout())
 
     def __str__(self) -> str:
         return self.to_text()
 
     def __repr__(self) -> str:
-        return f"Position.from_text({self.game!r}, {self.to_text()!r})"
+        mode = {} if self.mode == "standard" else {"mode": self.mode}
+        options = "".join(f", {k}={v!r}" for k, v in {**mode, **self.rules.house_rules()}.items())
+        return f"Position.from_text({self.game!r}, {self.to_text()!r}{options})"
+
+    def _repr_png_(self) -> bytes:
+        from yukon_env.render import as_png
+
+        return as_png(self.layout() if self.rules.thoughtful else self.layout().hidden())
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Position) and repr(self) == repr(other)
+        if not isinstance(other, Position):
+            return NotImplemented
+        return self.rules.code == other.rules.code and self.layout() == other.layout()

@@ -4,17 +4,53 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from yukon_agents.analysis.benchmarks import benchmark
+    from yukon_agents.analysis.charts.curves import plot
+    from yukon_agents.analysis.datasets import Exported, export
+    from yukon_agents.analysis.difficulties import Difficulty, difficulty
+    from yukon_agents.analysis.hints import Hint, Hints, hint
+    from yukon_agents.analysis.replays.api import Replay, replay
+    from yukon_agents.evaluation.api import evaluate, solve
+    from yukon_agents.evaluation.report import Report, Verdicts
+    from yukon_agents.networks import Network, Prediction, load_network
     from yukon_agents.players.base import Player
-    from yukon_agents.players.loading import load_player
-    from yukon_agents.vec_env import SolitaireVecEnv
+    from yukon_agents.players.loading import LoadedPlayer, load_player
+    from yukon_agents.training.run import Run, load_run, train
+    from yukon_agents.vec_env import RewardFunction, SolitaireVecEnv, Transitions
 
-__all__ = ["Player", "SolitaireVecEnv", "load_player"]
+__all__ = [
+    "Difficulty", "Exported", "Hint", "Hints", "LoadedPlayer", "Network", "Player", "Prediction",
+    "Replay", "Report", "RewardFunction", "Run", "SolitaireVecEnv", "Transitions", "Verdicts",
+    "benchmark", "difficulty", "evaluate", "export", "hint", "load_network", "load_player",
+    "load_run", "plot", "replay", "solve", "train",
+]  # fmt: skip
 
-# Imported on first use: the command line must start fast, and only SolitaireVecEnv needs torch.
-_HOMES = {"Player": "players.base", "SolitaireVecEnv": "vec_env", "load_player": "players.loading"}
+# Imported on first use: the command line must start fast, and only training needs torch.
+_HOMES = {
+    "analysis.benchmarks": ("benchmark",),
+    "analysis.charts.curves": ("plot",),
+    "analysis.datasets": ("Exported", "export"),
+    "analysis.difficulties": ("Difficulty", "difficulty"),
+    "analysis.hints": ("Hint", "Hints", "hint"),
+    "analysis.replays.api": ("Replay", "replay"),
+    "evaluation.api": ("evaluate", "solve"),
+    "evaluation.report": ("Report", "Verdicts"),
+    "networks": ("Network", "Prediction", "load_network"),
+    "players.base": ("Player",),
+    "players.loading": ("LoadedPlayer", "load_player"),
+    "training.run": ("Run", "load_run", "train"),
+    "vec_env": ("RewardFunction", "SolitaireVecEnv", "Transitions"),
+}
 
+if not TYPE_CHECKING:
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    def __getattr__(name: str) -> Any:
+        if name == "policies":
+            return importlib.import_module(f"{__name__}.policies")
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(importlib.import_module(f"{__name__}.{home}"), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "policies"]

@@ -1,84 +1,225 @@
 """The batched environment as Stable-Baselines3 expects it."""
 
-from collections.abc import Sequence
+import secrets
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from yukon_env.compiled.jit import Array
-from yukon_env.envs import episode
-from yukon_env.envs.batch import Batch, action_space, observation_space
-from yukon_env.errors import InputError, quoted
-from yukon_env.render import checked_render_mode, draw
+from yukon_agents.support.user_code import blaming
+from yukon_env.compiled import Array, stream_of
+from yukon_env.encodings import COUNTS, ENCODINGS, Encoded, encode, read_views, spaces_of
+from yukon_env.engine import FOUNDATION
+from yukon_env.envs import (
+    ENDS,
+    METADATA,
+    Autoreset,
+    Batch,
+    End,
+    Step,
+    checked_render_mode,
+    draw,
+    info_name,
+)
+from yukon_env.errors import InputError, one_of, quoted
+from yukon_env.text import one_line
+
+
+@dataclass(frozen=True)
+class Transitions:
+    """One step of every game in a batch, as a reward function gets it.
+
+    Attributes:
+        observations: Shape (games, 163), before the step.
+        actions: Shape (games,), from 0 to 416.
+        next_observations: Shape (games, 163). For a game that ended, its final observation.
+        rewards: Shape (games,): what `reward="progress"` pays.
+        won: Shape (games,): whether the step won the game.
+        ended: Shape (games,): whether it ended the game in any way.
+    """
+
+    observations: Array
+    actions: Array
+    next_observations: Array
+    rewards: Array
+    won: Array
+    ended: Array
+
+    @property
+    def turned(self) -> Array:
+        """Shape (games,): 1 where the step turned a card, or else 0."""
+        before, after = self.observations[:, COUNTS:], self.next_observations[:, COUNTS:]
+        turned: Array = (before - after).sum(axis=1, dtype=np.int64)
+        return turned
+
+    @property
+    def homed(self) -> Array:
+        """Shape (games,): 1 where a card went to a foundation, -1 where one came back, or 0."""
+        before, after = self.observations[:, 1:COUNTS:3], self.next_observations[:, 1:COUNTS:3]
+        homed: Array = (after == FOUNDATION).sum(axis=1) - (before == FOUNDATION).sum(axis=1)
+        return homed
+
+
+RewardFunction = Callable[[Transitions], Array]
+"""Takes `Transitions`, and returns a finite reward for each game."""
 
 
 class SolitaireVecEnv(VecEnv):
     """`num_envs` games stepped by one compiled call, for MaskablePPO.
 
-    It takes the options of `gym.make_vec`. One seed gives each game its own stream of deals.
+    One seed gives each game its own stream of deals. The last `info` of a game has `is_success`,
+    `end`, `deal` and `episode`, and after a truncation `terminal_action_mask`.
+
+    Args:
+        game: `russian`, `alaska` or `yukon`.
+        num_envs: How many games.
+        render_mode: `ansi`, `rgb_array` or `None`.
+        reward: `win`, `progress`, or a `RewardFunction`.
+        encoding: What the policy sees: `observation`, of shape (163,); `one_hot`, (3640,); or
+            `move_features`, (32, 80), with which an action is the index of a row.
+        **options: The other options of `gym.make_vec`, such as `mode`, `deals` and house rules.
     """
 
     def __init__(
-        self, game: str, num_envs: int, *, render_mode: str | None = None, **options: Any
+        self,
+        game: str,
+        num_envs: int,
+        *,
+        render_mode: str | None = None,
+        reward: str | RewardFunction = "win",
+        encoding: str = "observation",
+        **options: Any,
     ) -> None:
-        self.batch = Batch(game, num_envs, autoreset=episode.SAME_STEP, **options)
+        self._reward = reward if callable(reward) else None
+        options["reward"] = "progress" if self._reward else reward
+        self.batch = Batch.from_options(game, num_envs, autoreset=Autoreset.SAME_STEP, **options)
+        self.encoding = one_of("encoding", encoding, ENCODINGS)
         self.render_mode = checked_render_mode(render_mode)
         self.returns = np.zeros(self.batch.size)
         self._actions: Array | None = None
-        super().__init__(self.batch.size, observation_space(), action_space())
+        self._next_seed: int | None = None
+        self._began = time.time()
+        super().__init__(self.batch.size, *spaces_of(self.batch.rules, self.encoding))
+        self.metadata = dict(METADATA)
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
-        if seed is not None:
-            self.batch.seed_all(seed)
+        """Seed the deals, from the next `reset` on. `None` picks a new seed."""
+        seed = secrets.randbits(32) if seed is None else seed
+        stream_of(seed)
+        self._next_seed = seed
         return [seed] * self.num_envs
 
     def reset(self) -> Array:
-        chosen = [self.batch.chosen_state(options) for options in self._options]
+        openings = [self.batch.chosen_opening(options) for options in self._options]
         self._reset_options()
-        self.batch.start(np.arange(self.num_envs))
-        for index, state in enumerate(chosen):
-            if state is not None:
-                self.batch.start([index], state)
+        if self._next_seed is not None:
+            self.batch.seed_all(self._next_seed)
+            self._next_seed = None
+        self.batch.draw(np.arange(self.num_envs))
+        for game, opening in enumerate(openings):
+            if opening:
+                self.batch.open(game, opening)
         self.returns[:] = 0
-        return self.batch.show()[0]
+        return self.show(*self.batch.show())
+
+    def show(self, observations: Array, masks: Array) -> Array:
+        """Encode the games as they stand, and remember what the policy was shown."""
+        self._seen = observations.copy() if self._reward else observations
+        if self.encoding == "observation":
+            self._shown = Encoded(observations, masks.view(np.bool_), None)
+        else:
+            self._shown = encode(self.encoding, self.batch.views(observations))
+        return self._shown.inputs
 
     def step_async(self, actions: Array) -> None:
-        self._actions = actions
+        self.batch.require_started()
+        self._actions = self._shown.decode(actions)
+
+    def _rewards(self, step: Step, ended: Array) -> Array:
+        if not self._reward:
+            return step.rewards
+        after = np.where(ended[:, None], step.last_observations, step.observations)
+        actions = np.array(self._actions, np.int64)
+        moved = Transitions(
+            self._seen, actions, after, step.rewards, step.ends == End.WON, ended.copy()
+        )
+        with blaming("the reward function"):
+            answer = self._reward(moved)
+        rewards = np.asarray(answer)
+        if rewards.shape != ended.shape or rewards.dtype.kind not in "biuf":
+            raise InputError(
+                f"a reward function must return numbers of shape {ended.shape}, "
+                f"not {rewards.dtype} of shape {rewards.shape}"
+            )
+        if not np.isfinite(rewards).all():
+            raise InputError("the reward function returned a number that is not finite")
+        return rewards
+
+    def _endings(self, step: Step, games: Array, lengths: Array) -> list[dict[str, Any]]:
+        batch, ends = self.batch, step.ends[games]
+        finals, masks = step.last_observations[games], None
+        truncated = ends == End.STEP_LIMIT
+        if self.encoding != "observation" or truncated.any():
+            masks = batch.last_masks(step.ends == End.STEP_LIMIT)[games]
+            finals, masks, _ = encode(self.encoding, read_views(batch.rules, finals, masks))
+        seconds, endings = round(time.time() - self._began, 6), []
+        facts = (games, ends, self.returns[games], lengths[games])
+        for n, (game, end, total, length) in enumerate(
+            zip(*(a.tolist() for a in facts), strict=True)
+        ):
+            name = ENDS[end]
+            endings.append(
+                {
+                    "terminal_observation": finals[n],
+                    "TimeLimit.truncated": name == "step_limit",
+                    "episode": {"r": total, "l": length, "t": seconds},
+                    "is_success": name == "won",
+                    "end": name,
+                    "deal": info_name(batch.ended_deal(game)),
+                }
+            )
+            if name == "step_limit" and masks is not None:
+                endings[-1]["terminal_action_mask"] = masks[n]
+        return endings
 
     def step_wait(self) -> VecEnvStepReturn:
         lengths = self.batch.episodes["steps"] + 1
         step = self.batch.step(self._actions)
-        self.returns += step.rewards
-        dones = step.ends != episode.PLAYING
+        ended = step.ends.astype(np.bool_)
+        rewards = self._rewards(step, ended)
+        self.returns += rewards
         infos: list[dict[str, Any]] = [{"illegal_action": flag} for flag in step.illegal.tolist()]
-        for index in np.flatnonzero(dones).tolist():
-            end = int(step.ends[index])
-            infos[index] |= {
-                "terminal_observation": step.last_observations[index].copy(),
-                "TimeLimit.truncated": end == episode.OUT_OF_STEPS,
-                "episode": {"r": float(self.returns[index]), "l": int(lengths[index])},
-                "is_success": end == episode.WON,
-                "end": episode.ENDS[end],
-            }
-        self.returns[dones] = 0
-        return step.observations, step.rewards.astype(np.float32), dones, infos
+        if len(games := np.flatnonzero(ended)):
+            for game, ending in zip(
+                games.tolist(), self._endings(step, games, lengths), strict=True
+            ):
+                infos[game] |= ending
+            self.returns[games] = 0
+        return self.show(step.observations, step.masks), rewards.astype(np.float32), ended, infos
 
     def action_masks(self) -> Array:
-        return self.batch.show()[1].view(np.bool_)
+        """Booleans of shape (num_envs, actions)."""
+        self.batch.require_started()
+        return self._shown.masks.copy()
 
     def env_method(
         self, method_name: str, *_: Any, indices: VecEnvIndices = None, **__: Any
     ) -> list[Any]:
         games = list(self._get_indices(indices))
         if method_name == "action_masks":
-            return list(self.action_masks()[games])
+            return list(self.action_masks() if indices is None else self.action_masks()[games])
         if method_name == "position":
-            return [self.batch.layout(index).text() for index in games]
+            return [one_line(self.batch.layout(game)) for game in games]
+        if method_name == "render":
+            return [draw(self.render_mode, self.batch, game) for game in games]
         raise AttributeError(f"the games have no method {quoted(method_name)}")
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+        return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         if indices is not None:
@@ -86,10 +227,17 @@ class SolitaireVecEnv(VecEnv):
         setattr(self, attr_name, value)
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
-        return [False for _ in self._get_indices(indices)]
+        # The games report `episode` as a Monitor does, and SB3 only trusts it from one.
+        return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
-    def get_images(self) -> Sequence[Array | None]:
-        return [draw("rgb_array", self.batch.visible_layout(n)) for n in range(self.num_envs)]
+    def get_images(self) -> Sequence[Any]:
+        return [draw("rgb_array", self.batch, game) for game in range(self.num_envs)]
+
+    def render(self, mode: str | None = None) -> Any:
+        """For `ansi`, the games' tables one below another. For `rgb_array`, one tiled picture."""
+        if self.render_mode == "ansi" and mode in (None, "ansi"):
+            return "\n".join(self.env_method("render"))
+        return super().render(mode)
 
     def close(self) -> None:
         self.batch.close()

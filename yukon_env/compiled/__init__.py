@@ -1,1 +1,16 @@
 """The tools of compiled code. Nothing here knows about cards."""
+
+from yukon_env.compiled import keyset
+from yukon_env.compiled.jit import (
+    Array,
+    bit_count,
+    helper,
+    inline,
+    kernel,
+    lowest_bit,
+    overwrite,
+    stack_array,
+    stack_copy,
+)
+from yukon_env.compiled.simd import add_at_least, add_scaled
+from yukon_env.compiled.streams import LAST_SEED, advance, draw_below, scramble, shuffle, stream_of

@@ -15,6 +15,12 @@ from numpy.typing import NDArray
 
 from yukon_env.compiled.kernel_cache import KernelCache
 
+if numba.config.DISABLE_JIT:
+    raise ImportError(
+        "yukon-env cannot run with NUMBA_DISABLE_JIT set, as its kernels exist only compiled",
+        name="yukon_env",
+    )
+
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 Record = TypeVar("Record")

@@ -22,7 +22,7 @@ import numba
 from numba.core import serialize
 from numba.core.compiler import CompileResult
 
-_OWN_IMPORT = re.compile(rb"^from (yukon_\w+)((?:\.\w+)*) import ([\w, ]*)", re.MULTILINE)
+_OWN_IMPORT = re.compile(rb"^from (yukon_\w+)((?:\.\w+)*) import \(?([\w, ]*)", re.MULTILINE)
 
 
 @functools.cache
@@ -34,7 +34,10 @@ def _read(source: Path) -> tuple[bytes, list[Path]]:
         root = Path(sys.modules[package.decode()].__path__[0])
         module = root.joinpath(*path.decode().split("."))
         imported += [module, *(module / name.strip() for name in names.decode().split(","))]
-    files = [module.with_suffix(".py") for module in imported]
+    files = [
+        module / "__init__.py" if module.is_dir() else module.with_suffix(".py")
+        for module in imported
+    ]
     return hashlib.sha256(text).digest(), [file for file in files if file.is_file()]
 
 

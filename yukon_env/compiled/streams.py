@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 
 from yukon_env.compiled.jit import Array, inline
+from yukon_env.errors import whole_number
 
+LAST_SEED = 2**64 - 1
 _GAMMA = np.uint64(0x9E3779B97F4A7C15)
 _FIRST = np.uint64(0xBF58476D1CE4E5B9)
 _SECOND = np.uint64(0x94D049BB133111EB)
 
 
-def signed(number: int) -> int:
-    """A number below 2**64 with the same bits, as kernels take it."""
+def stream_of(seed: object) -> int:
+    """A user's seed as a signed number with the same bits."""
+    number = whole_number("seed", seed, 0, LAST_SEED)
     return number - 2**64 if number >= 2**63 else number
 
 

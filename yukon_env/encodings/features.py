@@ -1,24 +1,34 @@
 """A row of small numbers for each move: what it does, and the outlook after it."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from yukon_env.compiled.jit import Array, bit_count, inline, kernel, stack_array, stack_copy
+from yukon_env.compiled import Array, bit_count, inline, kernel, stack_array, stack_copy
 from yukon_env.encodings.outlook import OUTLOOK, OUTLOOK_SIZES, survey
-from yukon_env.engine.cards import FOUNDATION, GIVE_UP, MAX_MOVES, RANK, SUIT
-from yukon_env.engine.games import CHILDREN, PARENTS
-from yukon_env.engine.moves import (
+from yukon_env.encodings.views import Views, read_views
+from yukon_env.engine import (
+    CHILDREN,
+    FOUNDATION,
+    GIVE_UP,
+    GROUND,
+    PARENTS,
+    RANK,
+    SUIT,
+    HouseRules,
+    State,
+    card_of,
+    destination_of,
     has,
     is_next_home,
     is_safe_home,
     lies_on_a_fit,
     play,
+    rules_of,
     turns_a_card,
 )
-from yukon_env.engine.state import GROUND, State
 
-# Each feature with its usual size.
+# Each feature with its usual size. docs/features.md defines them.
 _MOVE_SIZES = {
     "offered": 1,
     "to_foundation": 1,
@@ -39,9 +49,9 @@ _MOVE_SIZES = {
     "face_down_covered": 4,
     "uncovers_next_home": 1,
     "covers_next_home": 1,
-    "seen_rivals": 1,  # other cards that the destination could take
+    "seen_rivals": 1,
     "unseen_rivals": 1,
-    "seen_parents_left": 1,  # other cards that this one could go on
+    "seen_parents_left": 1,
     "unseen_parents_left": 1,
     "unseen_children": 1,
 }
@@ -55,6 +65,8 @@ MOVE_FEATURES = (
     *(f"after.{name}" for name in OUTLOOK_SIZES),
     *(f"change.{name}" for name in OUTLOOK_SIZES),
 )
+"""The names of the 80 move features, in order."""
+
 # Dividing by these brings every feature near the range -1 to 1.
 FEATURE_SIZES = np.array(
     [*_MOVE_SIZES.values(), *OUTLOOK_SIZES.values(), *(n**0.5 for n in OUTLOOK_SIZES.values())],
@@ -73,11 +85,11 @@ def _misfits_from(state: State, card: int) -> int:
 
 @inline
 def _describe(state: State, unseen: int, action: int, out: Any) -> None:
-    card, destination = action >> 3, action & 7
+    card, destination = card_of(action), destination_of(action)
     source, below = state.pile[card], state.below[card]
-    parents = PARENTS[state.game, card]
+    parents = PARENTS[state.rules, card]
     out.rank = RANK[card]
-    out.unseen_children = bit_count(CHILDREN[state.game, card] & unseen)
+    out.unseen_children = bit_count(CHILDREN[state.rules, card] & unseen)
     if source == FOUNDATION:
         out.from_foundation = 1
     else:
@@ -99,7 +111,7 @@ def _describe(state: State, unseen: int, action: int, out: Any) -> None:
     else:
         top = state.top[destination]
         parents ^= 1 << top
-        rivals = CHILDREN[state.game, top] & ~(1 << card | state.home)
+        rivals = CHILDREN[state.rules, top] & ~(1 << card | state.home)
         out.to_lower_neighbour = RANK[top] < RANK[card]
         out.misfits_covered = _misfits_from(state, top)
         out.face_down_covered = state.face_down[destination]
@@ -118,7 +130,7 @@ def _describe_each(states: Array, unseen: Array, offered: Array, rows: Array, ra
         survey(state, unseen[game], rows[game, 0].change)
         for index in range(_COUNTS):
             before[index] = raw[game, 0, _CHANGE + index]
-        for slot in range(MAX_MOVES):
+        for slot in range(offered.shape[1]):
             action, row, numbers = offered[game, slot], rows[game, slot], raw[game, slot]
             if action == GIVE_UP and slot > 0:
                 break
@@ -132,8 +144,31 @@ def _describe_each(states: Array, unseen: Array, offered: Array, rows: Array, ra
                 numbers[_CHANGE + index] = numbers[_AFTER + index] - before[index]
 
 
-def describe_moves(states: Array, unseen: Array, offered: Array) -> Array:
-    """Rows of shape (games, MAX_MOVES, features) for the arrays of an `observation.Views`."""
-    raw = np.zeros((len(states), MAX_MOVES, len(MOVE_FEATURES)), np.int8)
-    _describe_each(states, unseen, offered, raw.view(_ROW)[..., 0], raw)
+def describe_moves(views: Views) -> Array:
+    """Int8 of shape (games, rows, features): a row for each entry of `views.offered`."""
+    raw = np.zeros((*views.offered.shape, len(MOVE_FEATURES)), np.int8)
+    _describe_each(views.states, views.unseen, views.offered, raw.view(_ROW)[..., 0], raw)
     return raw
+
+
+def move_features(
+    game: str, observations: Array, masks: Array, **house_rules: Unpack[HouseRules]
+) -> tuple[Array, Array]:
+    """Describe each action in the masks, for one game or a batch.
+
+    A row never depends on the card that its move would turn.
+
+    Args:
+        game: `russian`, `alaska` or `yukon`.
+        observations: Shape (163,) or (games, 163).
+        masks: Shape (417,) or (games, 417).
+        **house_rules: Those of the environment.
+
+    Returns:
+        Int8 features of shape (..., 32, 80), in the order of `MOVE_FEATURES`, and the actions that
+        they describe, of shape (..., 32). Unused rows come last and are zero, so `features[..., 0]`
+        is their mask. With `empty_column="any"` there are 320 rows, not 32.
+    """
+    views = read_views(rules_of(game, **house_rules), observations, masks)
+    features, actions = describe_moves(views), views.offered.astype(np.int64)
+    return (features, actions) if np.ndim(observations) == 2 else (features[0], actions[0])

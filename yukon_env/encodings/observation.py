@@ -6,23 +6,12 @@ face-down count of each column.
 
 import numpy as np
 
-from yukon_env.compiled.jit import Array, helper, inline, kernel, lowest_bit, stack_array
-from yukon_env.compiled.streams import scramble, shuffle
-from yukon_env.engine.cards import (
-    ACTIONS,
-    CARDS,
-    COLUMNS,
-    FOUNDATION,
-    GIVE_UP,
-    MAX_MOVES,
-    SUIT,
-    UNSEEN,
-)
-from yukon_env.engine.moves import has, legal_moves
-from yukon_env.engine.state import STATE, State, clear, lay, lay_home
+from yukon_env.compiled import Array, helper, inline, lowest_bit, scramble, stack_array
+from yukon_env.engine import CARDS, COLUMNS, FOUNDATION, SUIT, State, clear, has, lay, lay_home
 from yukon_env.errors import InputError
 
 FACE_UP, PILE, PLACE = range(3)
+UNSEEN = FOUNDATION + 1  # the pile of a card that is not shown
 COUNTS = 3 * CARDS
 OBSERVATION_SIZE = COUNTS + COLUMNS
 OBSERVATION_HIGH = np.array([1, UNSEEN, CARDS - 1] * CARDS + [CARDS - 1] * COLUMNS, np.uint8)
@@ -46,7 +35,7 @@ def observe(state: State, thoughtful: bool, out: Array) -> None:
 
 
 @helper
-def rebuild(observation: Array, game: int, state: State) -> int:
+def rebuild(observation: Array, rules: int, state: State) -> int:
     """Set `state` to the position seen, and return the set of unseen cards.
 
     The unseen cards fill the face-down places in numerical order, which tells nothing about where
@@ -56,7 +45,7 @@ def rebuild(observation: Array, game: int, state: State) -> int:
     places = stack_array(7 * 52, np.int8)
     heights[:] = 0
     places[:] = -1
-    clear(state, game)
+    clear(state, rules)
     unseen = 0
     for card in range(CARDS):
         face_up = np.int64(observation[3 * card + FACE_UP])
@@ -92,88 +81,12 @@ def rebuild(observation: Array, game: int, state: State) -> int:
     return -1 if spare else unseen
 
 
-@helper
-def _rename(source: State, names: Array, state: State) -> None:
-    """Set `state` to `source`, with `names[card]` in the place of each card of the columns."""
-    clear(state, source.game)
-    column_cards = stack_array(CARDS, np.int8)
-    for column in range(COLUMNS):
-        card = source.top[column]
-        for depth in range(source.height[column] - 1, -1, -1):
-            column_cards[depth] = names[card]
-            card = source.below[card]
-        for depth in range(source.height[column]):
-            lay(state, column_cards[depth], column, depth >= source.face_down[column])
-    for card in range(CARDS):
-        if has(source.home, card):
-            lay_home(state, card)
-
-
-@helper
-def exchange(source: State, first: int, second: int, state: State) -> None:
-    """Set `state` to `source` with two cards of the columns in each other's places."""
-    names = stack_array(CARDS, np.int8)
-    for card in range(CARDS):
-        names[card] = card
-    names[first], names[second] = second, first
-    _rename(source, names, state)
-
-
-@helper
-def redeal(source: State, unseen: int, stream: int, state: State) -> int:
-    """Set `state` to `source` with the `unseen` cards shuffled. Returns the advanced stream."""
-    spare, names = stack_array(CARDS, np.int8), stack_array(CARDS, np.int8)
-    count = 0
-    for card in range(CARDS):
-        spare[count] = names[card] = card
-        count += has(unseen, card)
-    stream = shuffle(spare[:count], stream)
-    for card in range(CARDS):
-        if has(unseen, card):
-            count -= 1
-            names[card] = spare[count]
-    _rename(source, names, state)
-    return stream
-
-
 @inline
 def fingerprint(observation: Array, stream: int) -> int:
     """A random stream that depends on an earlier one and on what is seen."""
     for value in observation:
         stream = scramble(stream ^ value)
     return stream
-
-
-@kernel
-def _read_views(
-    observations: Array, masks: Array, game: int, states: Array, unseen: Array, offered: Array
-) -> tuple[int, bool]:
-    """Returns the first bad row or -1, and whether its mask is at fault."""
-    moves = stack_array(MAX_MOVES, np.int16)
-    for row in range(len(observations)):
-        unseen[row] = rebuild(observations[row], game, states[row])
-        if unseen[row] < 0:
-            return row, False
-        count = 0
-        for action in moves[: legal_moves(states[row], moves)]:
-            offered[row, count] = action
-            count += masks[row, action] != 0
-        offered[row, count:] = GIVE_UP
-        marked = 0
-        for action in range(ACTIONS):
-            marked += masks[row, action] != 0
-        if marked != max(count, 1) or (count == 0 and not masks[row, GIVE_UP]):
-            return row, True
-    return -1, False
-
-
-@inline
-def offered_count(offered: Array) -> int:
-    """How many actions a row of `Views.offered` holds."""
-    count = 1
-    while offered[count] != GIVE_UP:
-        count += 1
-    return count
 
 
 def checked_observations(observations: object) -> Array:
@@ -186,33 +99,3 @@ def checked_observations(observations: object) -> Array:
     ):
         raise InputError(f"an observation holds whole numbers from 0 to {CARDS - 1}")
     return np.require(array.reshape(-1, OBSERVATION_SIZE), np.uint8, ["C", "W"])
-
-
-class Views:
-    """Checked observations and masks, as positions that kernels can work on."""
-
-    def __init__(self, game: int, observations: object, masks: object) -> None:
-        self.observations = checked_observations(observations)
-        rows = len(self.observations)
-        marks = np.asarray(masks)
-        if marks.shape[-1:] != (ACTIONS,) or marks.size != rows * ACTIONS:
-            raise InputError(f"{rows} masks of shape ({ACTIONS},) are needed, not {marks.shape}")
-        if marks.dtype.kind not in "biuf":
-            raise InputError(f"a mask holds booleans or numbers, not {marks.dtype}")
-        self.masks = np.require(marks.reshape(rows, ACTIONS), np.bool_, ["C", "W"])
-        self.states = np.zeros(rows, STATE)
-        self.unseen = np.empty(rows, np.int64)
-        # The actions in each mask, padded with GIVE_UP.
-        self.offered = np.empty((rows, MAX_MOVES), np.int16)
-        row, mask_at_fault = _read_views(
-            self.observations, self.masks, game, self.states, self.unseen, self.offered
-        )
-        if mask_at_fault:
-            raise InputError(f"mask {row} is empty, or offers a move that this game does not allow")
-        if row >= 0:
-            raise InputError(f"observation {row} does not describe a position")
-
-    def slots_in_use(self) -> Array:
-        in_use: Array = self.offered != GIVE_UP
-        in_use[:, 0] = True
-        return in_use

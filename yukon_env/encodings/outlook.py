@@ -4,15 +4,26 @@ from typing import Any
 
 import numpy as np
 
-from yukon_env.compiled.jit import bit_count, helper, inline, lowest_bit
-from yukon_env.engine import relaxation as reach
-from yukon_env.engine.cards import ACES, COLUMNS, DECK, KINGS, RANK, SUIT
-from yukon_env.engine.games import CHILDREN, PARENTS
-from yukon_env.engine.moves import has, is_next_home, lies_on_a_fit, turns_a_card
-from yukon_env.engine.state import GROUND, State
+from yukon_env.compiled import bit_count, helper, inline, lowest_bit
+from yukon_env.engine import (
+    ACES,
+    CHILDREN,
+    COLUMNS,
+    DECK,
+    GROUND,
+    KINGS,
+    PARENTS,
+    TO_EMPTY,
+    State,
+    has,
+    is_next_home,
+    lies_on_a_fit,
+    lower_of_suit,
+    relaxation,
+    turns_a_card,
+)
 
-# Each count with its usual size. A misfit is a face-up card that no legal move could have put
-# where it lies. "Reach" is that of `yukon_env.engine.relaxation`.
+# Each count with its usual size. docs/features.md defines them.
 OUTLOOK_SIZES = {
     "face_down": 8,
     "columns_with_face_down": 4,
@@ -21,12 +32,12 @@ OUTLOOK_SIZES = {
     "misfits": 8,
     "misfits_over_face_down": 8,
     "fewest_misfits_over_face_down": 2,
-    "ascending": 4,  # cards on their lower neighbour
-    "over_lower_of_suit": 4,  # misfits above a lower card of their own suit
-    "under_every_parent": 2,  # misfits whose every parent is above them, or home
+    "ascending": 4,
+    "over_lower_of_suit": 4,
+    "under_every_parent": 2,
     "buried_kings": 2,
-    "useful_tops": 2,  # tops that a misfit can move to
-    "dead_tops": 2,  # tops that nothing can move to, now or after a turn
+    "useful_tops": 2,
+    "dead_tops": 2,
     "misfit_moves": 2,
     "turning_moves": 1,
     "home_moves": 1,
@@ -40,11 +51,12 @@ OUTLOOK_SIZES = {
     "reach_homed": 8,
     "reach_turns": 2,
     "reach_empties": 1,
-    "hopeless": 1,  # lost, wherever the unseen cards lie
+    "hopeless": 1,
     "hopeless_cards": 8,
 }
 OUTLOOK = np.dtype([(name, np.int8) for name in OUTLOOK_SIZES])
 _MANY = 8
+_LARGEST = np.iinfo(np.int8).max
 
 
 @inline
@@ -59,7 +71,7 @@ def _count_columns(state: State, unseen: int, out: Any) -> int:
             else:
                 misfits |= 1 << card
                 in_column += 1
-                parents = PARENTS[state.game, card]
+                parents = PARENTS[state.rules, card]
                 out.under_every_parent += parents != 0 and parents & ~(above | state.home) == 0
             above |= 1 << card
             card = state.below[card]
@@ -75,11 +87,6 @@ def _count_columns(state: State, unseen: int, out: Any) -> int:
     out.buried_kings = bit_count(misfits & KINGS)
     out.home = bit_count(state.home)
     return misfits
-
-
-@inline
-def lower_of_suit(card: int) -> int:
-    return int(((1 << RANK[card]) - 1) << 13 * SUIT[card])
 
 
 @inline
@@ -99,7 +106,7 @@ def _count_moves(state: State, unseen: int, misfits: int, out: Any) -> None:
         top = state.top[column]
         if has(unseen, top):
             continue
-        fitting = KINGS if top == GROUND else CHILDREN[state.game, top]
+        fitting = TO_EMPTY[state.rules] if top == GROUND else CHILDREN[state.rules, top]
         playable |= fitting
         goes_home = top != GROUND and is_next_home(state, top)
         out.home_moves += goes_home
@@ -111,22 +118,22 @@ def _count_moves(state: State, unseen: int, misfits: int, out: Any) -> None:
             if state.pile[card] != column:
                 moves += 1
                 out.turning_moves += turns_a_card(state, card)
-        out.misfit_moves += moves
+        out.misfit_moves = min(out.misfit_moves + moves, _LARGEST)
         out.useful_tops += moves > 0
         out.dead_tops += not (moves or goes_home or fitting & unseen)
     out.unseen_with_a_move = bit_count(playable & unseen)
     while unseen:
-        out.unseen_that_take_a_misfit += CHILDREN[state.game, lowest_bit(unseen)] & misfits != 0
+        out.unseen_that_take_a_misfit += CHILDREN[state.rules, lowest_bit(unseen)] & misfits != 0
         unseen &= unseen - 1
 
 
 @inline
 def _count_reach(state: State, unseen: int, out: Any) -> None:
     face_down = DECK & ~(state.face_up | state.home)
-    now, rounds = reach.start(state, unseen), 0
+    now, rounds = relaxation.start(state, unseen), 0
     out.rounds_to_a_turn = _MANY if face_down else 0
     while True:
-        wider = reach.widen(state, unseen, now)
+        wider = relaxation.widen(state, unseen, now)
         rounds += 1
         turns = bit_count(wider.uncovered & face_down)
         if turns:
@@ -135,14 +142,14 @@ def _count_reach(state: State, unseen: int, out: Any) -> None:
             out.lifted_in_two, out.turns_in_two = bit_count(wider.lifted), turns
         if rounds <= 4:
             out.turns_in_four = turns
-        if reach.is_settled(now, wider):
+        if relaxation.is_settled(now, wider):
             break
         now = wider
     out.reach_lifted = bit_count(now.lifted)
     out.reach_homed = bit_count(now.homed & ~state.home)
     out.reach_turns = turns
     out.reach_empties = has(now.uncovered, GROUND)
-    best = reach.hope(state, unseen, now)
+    best = relaxation.best_case(state, unseen, now)
     out.hopeless = best.homed != DECK
     out.hopeless_cards = bit_count(DECK & ~(best.lifted | best.homed))
 

@@ -5,6 +5,8 @@ A set of cards is an integer with bit `card` set for each member.
 
 import numpy as np
 
+from yukon_env.compiled import inline
+
 RANKS = "A23456789TJQK"
 SUITS = "CDHS"
 CARDS = 52
@@ -17,16 +19,39 @@ DECK = (1 << CARDS) - 1
 ACES = sum(1 << 13 * suit for suit in range(4))
 KINGS = ACES << KING
 
+# A pile, or a move's destination, is a column from 0 to 6 or the foundation.
 COLUMNS = 7
 FOUNDATION = 7
-UNSEEN = 8
 
-# An action is 8 * card + destination.
 GIVE_UP = 8 * CARDS
 ACTIONS = GIVE_UP + 1
-# The most is 27: four Kings with six empty columns, and three moves at the seventh.
-MAX_MOVES = 32
 
 
 def is_red(card: int) -> bool:
     return SUITS[card // 13] in "DH"
+
+
+@inline
+def action_of(card: int, destination: int) -> int:
+    return 8 * card + destination
+
+
+@inline
+def card_of(action: int) -> int:
+    return action >> 3
+
+
+@inline
+def destination_of(action: int) -> int:
+    return action & 7
+
+
+@inline
+def has(cards: int, card: int) -> bool:
+    return cards >> card & 1 != 0
+
+
+@inline
+def lower_of_suit(card: int) -> int:
+    """The set of cards that must go home before this one."""
+    return int(((1 << RANK[card]) - 1) << 13 * SUIT[card])

@@ -1,16 +1,23 @@
-"""From a deal's number to its cards."""
+"""From a deal's number or layout to its state, and streams of deals."""
 
-import re
+from typing import NamedTuple
 
 import numpy as np
 
-from yukon_env.compiled.jit import Array, inline, kernel, stack_array
-from yukon_env.compiled.streams import advance, scramble, shuffle
+from yukon_env.compiled import (
+    Array,
+    advance,
+    helper,
+    inline,
+    kernel,
+    scramble,
+    shuffle,
+    stack_array,
+)
 from yukon_env.engine.cards import CARDS, COLUMNS, SUITS
-from yukon_env.engine.games import OPEN
-from yukon_env.engine.state import STATE, State, assemble, clear, lay
-from yukon_env.errors import InputError, quoted, whole_number
-from yukon_env.text.notation import OPENING_FACE_DOWN, PACKED_SIZE, Layout
+from yukon_env.engine.layout import PACKED_SIZE, Layout
+from yukon_env.engine.rules import OPENING_FACE_DOWN, OPENING_HEIGHTS, Rules
+from yukon_env.engine.state import STATE, State, clear, lay, lay_home
 
 LAST_DEAL = 2**64 - 1
 LAST_PYSOL_DEAL = 10**20 - 1
@@ -21,39 +28,112 @@ DEAL_SETS = {
     "test": range(2 * 10**12, 2 * 10**12 + 10**6),
 }
 _STREAM_DEALS = -(2**63)  # The top bit, set in the number of each deal that a stream draws.
+_HEIGHTS, _FACE_DOWN = np.array(OPENING_HEIGHTS), np.array(OPENING_FACE_DOWN)
+_NO_CAP = max(OPENING_FACE_DOWN)
+_END, _FIRST, _LAID_OUT = range(3)
 
 
-@inline
-def deal(state: State, game: int, mode: int, number: int) -> None:
+class Pool(NamedTuple):
+    """The deals that a stream draws from. With no runs, it draws fresh ones."""
+
+    # A row for each run of consecutive deals: how many deals the pool has up to the run's end; its
+    # first number, or first row of `layouts`; and whether it is in `layouts`.
+    runs: Array
+    layouts: Array  # (deals, PACKED_SIZE)
+
+
+def empty_pool() -> Pool:
+    return Pool(np.empty((0, 3), np.int64), np.empty((0, PACKED_SIZE), np.int8))
+
+
+@helper
+def deal(state: State, rules: int, face_down: int, number: int) -> None:
     deck = stack_array(CARDS, np.int8)
     for card in range(CARDS):
         deck[card] = card
     shuffle(deck, scramble(number))
-    clear(state, game)
+    clear(state, rules)
     dealt = 0
     for column in range(COLUMNS):
-        for depth in range(column + 5 if column else 1):
-            lay(state, deck[dealt], column, mode == OPEN or depth >= column)
+        hidden = min(_FACE_DOWN[column], face_down)
+        for depth in range(_HEIGHTS[column]):
+            lay(state, deck[dealt], column, depth >= hidden)
             dealt += 1
+
+
+@helper
+def _lay_out(state: State, rules: int, face_down: int, packed: Array) -> None:
+    """Build a state from a checked `Layout.pack()` with no unknown card."""
+    clear(state, rules)
+    position, cap = 0, CARDS if face_down == _NO_CAP else face_down
+    for column in range(COLUMNS):
+        hidden = min(packed[CARDS + COLUMNS + column], cap)
+        for depth in range(packed[CARDS + column]):
+            lay(state, packed[position], column, depth >= hidden)
+            position += 1
+    for rest in range(position, CARDS):
+        lay_home(state, packed[rest])
 
 
 @inline
 def next_in_stream(stream: int) -> tuple[int, int]:
-    """The stream after one draw, and the number of the deal drawn."""
+    """The stream after one draw, and the number of the fresh deal drawn."""
     stream = advance(stream)
     return stream, scramble(stream) | _STREAM_DEALS
 
 
+@inline
+def draw_deal(
+    state: State, rules: int, face_down: int, drawn: int, runs: Array, layouts: Array
+) -> tuple[int, bool]:
+    """Deal what a stream has `drawn`, from a `Pool`.
+
+    Returns the deal's number and False, or its row of `layouts` and True.
+    """
+    if len(runs):
+        index = (drawn & ~_STREAM_DEALS) % runs[-1, _END]
+        low, high = 0, len(runs) - 1
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (low, middle) if index < runs[middle, _END] else (middle + 1, high)
+        drawn = runs[low, _FIRST] + index - (runs[low - 1, _END] if low else 0)
+        if runs[low, _LAID_OUT]:
+            _lay_out(state, rules, face_down, layouts[drawn])
+            return drawn, True
+    deal(state, rules, face_down, drawn)
+    return drawn, False
+
+
 @kernel
-def _deal_each(states: Array, game: int, mode: int, numbers: Array) -> None:
+def _deal_each(states: Array, rules: int, face_down: int, numbers: Array) -> None:
     for index in range(len(states)):
-        deal(states[index], game, mode, numbers[index])
+        deal(states[index], rules, face_down, numbers[index])
 
 
-def numbered_states(game: int, mode: int, numbers: range | list[int]) -> Array:
+@kernel
+def _lay_out_each(states: Array, rules: int, face_down: int, layouts: Array) -> None:
+    for index in range(len(states)):
+        _lay_out(states[index], rules, face_down, layouts[index])
+
+
+def numbered_states(rules: Rules, numbers: range | list[int]) -> Array:
     states = np.zeros(len(numbers), STATE)
-    _deal_each(states, game, mode, np.array(numbers, np.uint64).view(np.int64))
+    _deal_each(states, rules.code, rules.face_down, np.array(numbers, np.uint64).view(np.int64))
     return states
+
+
+def packed_states(rules: Rules, packed: bytes) -> Array:
+    """A `STATE` array from the results of `Layout.pack`, one after another."""
+    layouts = np.frombuffer(bytearray(packed), np.int8).reshape(-1, PACKED_SIZE)
+    if (layouts < 0).any():
+        raise ValueError("a layout with unknown cards has no state")
+    states = np.zeros(len(layouts), STATE)
+    _lay_out_each(states, rules.code, rules.face_down, layouts)
+    return states
+
+
+def layout_states(rules: Rules, layouts: list[Layout]) -> Array:
+    return packed_states(rules, b"".join(layout.pack() for layout in layouts))
 
 
 def pysol_layout(number: int) -> Layout:
@@ -74,30 +154,3 @@ def pysol_layout(number: int) -> Layout:
         for column in game.board.columns.cols
     ]
     return Layout(columns, OPENING_FACE_DOWN, [0] * 4)
-
-
-def packed_states(game: int, mode: int, packed: bytes) -> Array:
-    """A `STATE` array from the results of `Layout.pack`, one after another."""
-    layouts = np.frombuffer(bytearray(packed), np.int8).reshape(-1, PACKED_SIZE)
-    if mode == OPEN:
-        layouts[:, -COLUMNS:] = 0
-    states = np.zeros(len(layouts), STATE)
-    assemble(states, game, layouts)
-    return states
-
-
-def layout_states(game: int, mode: int, layouts: list[Layout]) -> Array:
-    return packed_states(game, mode, b"".join(layout.pack() for layout in layouts))
-
-
-def named_state(game: int, mode: int, name: object) -> Array:
-    """A `STATE` array of one deal, given as `42`, `"42"` or `"pysol:42"`."""
-    if isinstance(name, str):
-        match = re.fullmatch(r"(pysol:)?([0-9]{1,30})", name.strip().lower())
-        if not match:
-            raise InputError(f"{quoted(name)} is not a deal; write one like 42 or 'pysol:42'")
-        name = int(match[2])
-        if match[1]:
-            number = whole_number("a PySolFC game number", name, 1, LAST_PYSOL_DEAL)
-            return layout_states(game, mode, [pysol_layout(number)])
-    return numbered_states(game, mode, [whole_number("a deal", name, 0, LAST_DEAL)])

@@ -1,28 +1,25 @@
-"""The rules: which moves are legal, and what a move does. Everything else calls these."""
+"""Which moves are legal, and what a move does. Everything else calls these."""
 
 import numpy as np
 
-from yukon_env.compiled.jit import Array, helper, inline, lowest_bit, stack_array, stack_copy
+from yukon_env.compiled import Array, helper, inline, lowest_bit, stack_array, stack_copy
 from yukon_env.engine.cards import (
     CARDS,
     COLUMNS,
     DECK,
     FOUNDATION,
-    KING,
     KINGS,
-    MAX_MOVES,
     RANK,
     SUIT,
+    action_of,
+    card_of,
+    destination_of,
+    has,
 )
-from yukon_env.engine.games import CHILDREN, PARENTS, TAKES_BACK
+from yukon_env.engine.rules import CHILDREN, MAX_MOVES, PARENTS, RETURNS_HELP, TAKES_BACK, TO_EMPTY
 from yukon_env.engine.state import GROUND, HOME, IS_FACE_DOWN, LIES_ON, State, lay, lay_home
 
 _LAST_CARD = 1 << CARDS - 1
-
-
-@inline
-def has(cards: int, card: int) -> bool:
-    return cards >> card & 1 != 0
 
 
 @inline
@@ -44,22 +41,22 @@ def is_next_home(state: State, card: int) -> bool:
 def legal_moves(state: State, moves: Array) -> int:
     """Write the legal actions into `moves`, in no promised order, and return how many."""
     movable = state.face_up
-    if TAKES_BACK[state.game]:
+    if TAKES_BACK[state.rules]:
         movable |= state.home & (KINGS | ~state.home >> 1)
     count = 0
     for column in range(COLUMNS):
         top = state.top[column]
         if top == GROUND:
-            fitting = KINGS & movable
+            fitting = TO_EMPTY[state.rules] & movable
         else:
-            fitting = CHILDREN[state.game, top] & movable
+            fitting = CHILDREN[state.rules, top] & movable
             # Writing first and counting afterwards avoids a branch that cannot be predicted.
-            moves[count] = 8 * top + FOUNDATION
+            moves[count] = action_of(top, FOUNDATION)
             count += is_next_home(state, top)
         # So does always taking one turn of this loop, with a stand-in card if none fits.
         while True:
             card = lowest_bit(fitting | _LAST_CARD)
-            moves[count] = 8 * card + column
+            moves[count] = action_of(card, column)
             count += (fitting != 0) & (state.pile[card] != column)
             fitting &= fitting - 1
             if not fitting:
@@ -79,8 +76,8 @@ def lies_on_a_fit(state: State, card: int) -> bool:
     """Whether a legal move could have put a card of the columns where it lies."""
     below = state.below[card]
     if below == GROUND:
-        return bool(RANK[card] == KING)
-    return has(PARENTS[state.game, card] & state.face_up, below)
+        return has(TO_EMPTY[state.rules], card)
+    return has(PARENTS[state.rules, card] & state.face_up, below)
 
 
 @inline
@@ -89,10 +86,10 @@ def is_irreversible(state: State, action: int) -> bool:
 
     A card only ever lands on a fit, so a card that leaves anything else can never be back on it.
     """
-    card, destination = action >> 3, action & 7
+    card, destination = card_of(action), destination_of(action)
     if state.pile[card] == FOUNDATION:
         return False
-    if destination == FOUNDATION and not TAKES_BACK[state.game]:
+    if destination == FOUNDATION and not TAKES_BACK[state.rules]:
         return True
     return not lies_on_a_fit(state, card)
 
@@ -102,18 +99,19 @@ def is_safe_home(state: State, card: int) -> bool:
     """Whether a card that can go to its foundation may do so with no other move tried.
 
     It may if nothing can ever be put on it: it then only covers other cards, and any win is still
-    a win with its moves left out. That is so when the cards that go on it are home. In Alaska it is
-    also so when the card lies on its higher neighbour, face up, and its lower one is home: it has
-    nowhere else to go, and so stays in the way of the only card that it could take.
+    a win with its moves left out. That is so when the cards that go on it are home, and returning
+    them cannot help. It is also so when the only such card left lies face up just beneath it: to
+    take that card it would have to move to an empty column, which that card could fill itself.
     """
-    takers: int = CHILDREN[state.game, card] & ~state.home
+    gone = 0 if RETURNS_HELP[state.rules] else state.home
+    takers: int = CHILDREN[state.rules, card] & ~gone
     on_its_taker = takers == 2 << card and has(takers & state.face_up, state.below[card])
     return takers == 0 or on_its_taker
 
 
 @inline
 def key_after(state: State, action: int) -> int:
-    card, destination = action >> 3, action & 7
+    card, destination = card_of(action), destination_of(action)
     below = state.below[card]
     onto = HOME if destination == FOUNDATION else state.top[destination]
     key: int = state.key ^ LIES_ON[card, below] ^ LIES_ON[card, onto]
@@ -123,9 +121,21 @@ def key_after(state: State, action: int) -> int:
 
 
 @inline
+def is_repeat(state: State, action: int, earlier: Array) -> bool:
+    """Whether the move leads to this position again, or to one whose key is in `earlier`."""
+    if is_irreversible(state, action):
+        return False
+    key = key_after(state, action)
+    found = key == state.key
+    for index in range(len(earlier)):
+        found |= earlier[index] == key
+    return bool(found)
+
+
+@inline
 def play(state: State, action: int) -> None:
     """Make a legal move."""
-    card, destination = action >> 3, action & 7
+    card, destination = card_of(action), destination_of(action)
     source, below, depth = state.pile[card], state.below[card], state.depth[card]
     state.key ^= LIES_ON[card, below]
     if source == FOUNDATION:

@@ -1,16 +1,17 @@
-"""What could happen to each card if no move ever spoiled another.
+"""A relaxation of the game: what could happen to each card if no move ever spoiled another.
 
-In this relaxed game a card that has been uncovered stays available for good. Every real line of
-play is also a relaxed one, so a card that cannot go home here cannot go home at all. The solver
-prunes with that, and the encodings describe a position by it.
+Here a card that has been uncovered stays available for good. Cards that are home stay there, unless
+`Rules.returns_help`, when they too are available. So the relaxation allows every real line of play
+that has no needless return. A winnable position has such a win, and so a card that cannot go home
+here proves the position lost. The solver prunes with that, and the encodings describe a position
+by it.
 """
 
 from typing import NamedTuple
 
-from yukon_env.compiled.jit import helper, inline, lowest_bit
-from yukon_env.engine.cards import ACES, COLUMNS, DECK, KINGS
-from yukon_env.engine.games import CHILDREN, PARENTS
-from yukon_env.engine.moves import has
+from yukon_env.compiled import helper, inline, lowest_bit
+from yukon_env.engine.cards import ACES, COLUMNS, DECK, has
+from yukon_env.engine.rules import CHILDREN, PARENTS, RETURNS_HELP, TO_EMPTY
 from yukon_env.engine.state import GROUND, State
 
 
@@ -26,8 +27,17 @@ class Reach(NamedTuple):
 @inline
 def _takes(state: State, top: int, unseen: int) -> int:
     if top == GROUND:
-        return KINGS
-    return 0 if has(unseen, top) else CHILDREN[state.game, top]
+        return int(TO_EMPTY[state.rules])
+    return 0 if has(unseen, top) else CHILDREN[state.rules, top]
+
+
+@inline
+def _children_of(state: State, cards: int) -> int:
+    children = 0
+    while cards:
+        children |= CHILDREN[state.rules, lowest_bit(cards)]
+        cards &= cards - 1
+    return children
 
 
 @inline
@@ -36,7 +46,8 @@ def start(state: State, unseen: int) -> Reach:
     for column in range(COLUMNS):
         uncovered |= 1 << state.top[column]
         wanted |= _takes(state, state.top[column], unseen)
-    return Reach(0, uncovered, state.home, wanted)
+    returning = state.home if RETURNS_HELP[state.rules] else 0
+    return Reach(0, uncovered | returning, state.home, wanted | _children_of(state, returning))
 
 
 @inline
@@ -61,12 +72,13 @@ def widen(state: State, unseen: int, reach: Reach) -> Reach:
     known = uncovered & DECK & ~unseen
     homed |= known & (ACES | homed << 1)
     lifting = homed & ~state.home & ~lifted
-    candidates = wanted & (state.face_up | known) & ~(lifted | lifting | unseen)
+    candidates = wanted & (state.face_up | known) & ~(lifted | lifting | unseen | state.home)
+    to_empty = TO_EMPTY[state.rules] if has(uncovered, GROUND) else 0
     while candidates:
         card = lowest_bit(candidates)
         candidates &= candidates - 1
-        to_empty = has(uncovered, GROUND) and has(KINGS, card) and state.below[card] != GROUND
-        if to_empty or _can_land(state, card, PARENTS[state.game, card] & known, lifted):
+        fills = has(to_empty, card) and state.below[card] != GROUND
+        if fills or _can_land(state, card, PARENTS[state.rules, card] & known, lifted):
             lifting |= 1 << card
     lifted |= lifting
     while lifting:
@@ -88,14 +100,11 @@ def close(state: State, unseen: int, reach: Reach) -> Reach:
 
 
 @helper
-def hope(state: State, unseen: int, closed: Reach) -> Reach:
+def best_case(state: State, unseen: int, closed: Reach) -> Reach:
     """Go on from a closed reach as if every unseen card lay in the best possible place."""
     if not closed.uncovered & unseen:
         return closed
-    wanted, rest = closed.wanted | KINGS, unseen
-    while rest:
-        wanted |= CHILDREN[state.game, lowest_bit(rest)]
-        rest &= rest - 1
+    wanted = closed.wanted | TO_EMPTY[state.rules] | _children_of(state, unseen)
     uncovered = closed.uncovered | unseen | 1 << GROUND
     return close(state, 0, Reach(closed.lifted | unseen, uncovered, closed.homed, wanted))
 
@@ -109,3 +118,9 @@ def is_settled(reach: Reach, wider: Reach) -> bool:
 def is_deadlocked(state: State) -> bool:
     """Whether some card can never go home, with every card known."""
     return close(state, 0, start(state, 0)).homed != DECK
+
+
+@inline
+def is_hopeless(state: State, unseen: int) -> bool:
+    """Whether the position is lost wherever the `unseen` cards lie."""
+    return best_case(state, unseen, close(state, unseen, start(state, unseen))).homed != DECK

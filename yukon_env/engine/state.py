@@ -1,11 +1,10 @@
-"""The layout of a position, and how one is built card by card."""
+"""A position as kernels hold it, and how one is built card by card."""
 
 from typing import Protocol
 
 import numpy as np
 
-from yukon_env.compiled.jit import Array, inline, kernel
-from yukon_env.compiled.streams import scramble
+from yukon_env.compiled import Array, inline, scramble
 from yukon_env.engine.cards import CARDS, COLUMNS, FOUNDATION, RANK, SUIT
 
 # What a card can lie on besides another card. GROUND is also the top of an empty column.
@@ -27,7 +26,7 @@ class State(Protocol):
     height: Array  # (7,)
     face_down: Array  # (7,) how many; always the deepest cards, and never the top one
     foundation: Array  # (4,) how many cards of each suit are home
-    game: int
+    rules: int  # `Rules.code`
 
 
 STATE = np.dtype(
@@ -42,7 +41,7 @@ STATE = np.dtype(
         ("height", np.int8, COLUMNS),
         ("face_down", np.int8, COLUMNS),
         ("foundation", np.int8, 4),
-        ("game", np.int8),
+        ("rules", np.int8),
     ],
     align=True,
 )
@@ -60,8 +59,8 @@ IS_FACE_DOWN = LIES_ON[:, _FACE_DOWN].copy()
 
 
 @inline
-def clear(state: State, game: int) -> None:
-    state.game = game
+def clear(state: State, rules: int) -> None:
+    state.rules = rules
     state.key = state.face_up = state.home = 0
     for column in range(COLUMNS):
         state.top[column] = GROUND
@@ -95,18 +94,3 @@ def lay_home(state: State, card: int) -> None:
     state.key ^= LIES_ON[card, HOME]
     state.home |= 1 << card
     state.foundation[SUIT[card]] += 1
-
-
-@kernel
-def assemble(states: Array, game: int, layouts: Array) -> None:
-    """Build states from checked layouts, as `notation.Layout.pack` writes them."""
-    for index in range(len(states)):
-        state, layout = states[index], layouts[index]
-        clear(state, game)
-        position = 0
-        for column in range(COLUMNS):
-            for depth in range(layout[CARDS + column]):
-                lay(state, layout[position], column, depth >= layout[CARDS + COLUMNS + column])
-                position += 1
-        for rest in range(position, CARDS):
-            lay_home(state, layout[rest])

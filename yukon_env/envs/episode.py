@@ -1,80 +1,101 @@
 """One step of one game: the mask, repeats, the reward and the ending."""
 
+import functools
+from enum import IntEnum
 from typing import Protocol
 
 import numpy as np
 
-from yukon_env.compiled.jit import Array, helper, inline, kernel
-from yukon_env.compiled.streams import scramble
-from yukon_env.encodings.observation import COUNTS, OBSERVATION_SIZE, observe, observe_card
-from yukon_env.engine.cards import ACTIONS, FOUNDATION, GIVE_UP, MAX_MOVES
-from yukon_env.engine.deals import deal, next_in_stream
-from yukon_env.engine.games import THOUGHTFUL
-from yukon_env.engine.moves import (
+from yukon_env.compiled import Array, helper, inline, kernel, scramble
+from yukon_env.encodings import COUNTS, OBSERVATION_SIZE, observe, observe_card
+from yukon_env.engine import (
+    ACTIONS,
+    FOUNDATION,
+    GIVE_UP,
+    GROUND,
+    State,
+    card_of,
+    destination_of,
+    draw_deal,
+    face_down_cards,
     is_irreversible,
+    is_repeat,
     is_won,
-    key_after,
     legal_moves,
+    next_in_stream,
     play,
     turns_a_card,
 )
-from yukon_env.engine.state import GROUND, State
 
 STEP_LIMIT = 1000
-ENDS = ("", "won", "stuck", "repetition", "step_limit")
-PLAYING, WON, STUCK, REPETITION, OUT_OF_STEPS = range(5)
-NEXT_STEP, SAME_STEP, NO_AUTORESET = range(3)
-
 # Powers of two, so that the rewards of a cycle cancel exactly.
 TURN_REWARD = 1 / 32
 HOME_REWARD = 1 / 256
 
 
+class End(IntEnum):
+    PLAYING = 0
+    WON = 1
+    STUCK = 2
+    REPETITION = 3
+    STEP_LIMIT = 4
+
+
+ENDS = ("", *(end.name.lower() for end in End if end))
+
+
+class Autoreset(IntEnum):
+    NEXT_STEP = 0
+    SAME_STEP = 1
+    DISABLED = 2
+
+
 class Episode(Protocol):
-    """One record of an `EPISODE` array: everything about a game but its position."""
+    """One record of an `episode_type` array: everything about a game but its position."""
 
     stream: int  # draws the deals that follow
+    deal: int  # its number; or if `laid_out`, its row of the pool's layouts, or GIVEN
+    ended_deal: int  # the same for the last game that ended
     steps: int
+    step_limit: int
     remembered: int  # how many earlier positions could still come again
-    end: int
     move_count: int
-    mode: int
+    end: int
+    laid_out: bool
+    ended_laid_out: bool
+    face_down: int  # `Rules.face_down`
+    thoughtful: bool
     shaped: bool  # reward="progress"
     masks_repeats: bool
     moves: Array  # the actions in the mask
     seen: Array  # the observation, kept up to date move by move
 
 
-EPISODE = np.dtype(
-    [
-        ("stream", np.int64),
-        ("steps", np.int16),
-        ("remembered", np.int16),
-        ("end", np.int8),
-        ("move_count", np.int8),
-        ("mode", np.int8),
-        ("shaped", np.bool_),
-        ("masks_repeats", np.bool_),
-        ("moves", np.int16, MAX_MOVES),
-        ("seen", np.uint8, OBSERVATION_SIZE),
-    ],
-    align=True,
-)
+GIVEN = -1
+
+
+@functools.cache
+def episode_type(max_moves: int) -> np.dtype[np.void]:
+    """Sized by the rules, so that the usual ones do not pay for the longest lists of moves."""
+    wide = ("stream", "deal", "ended_deal", "steps", "step_limit")
+    flags = ("laid_out", "ended_laid_out", "thoughtful", "shaped", "masks_repeats")
+    return np.dtype(
+        [
+            *((name, np.int64) for name in wide),
+            ("remembered", np.int32),
+            ("move_count", np.int16),
+            ("end", np.int8),
+            ("face_down", np.int8),
+            ("moves", np.int16, max_moves),
+            ("seen", np.uint8, OBSERVATION_SIZE),
+            *((name, np.bool_) for name in flags),
+        ],
+        align=True,
+    )
 
 
 @inline
-def _repeats(state: State, action: int, earlier: Array) -> bool:
-    if is_irreversible(state, action):
-        return False
-    key = key_after(state, action)
-    found = key == state.key
-    for index in range(len(earlier)):
-        found |= earlier[index] == key
-    return bool(found)
-
-
-@inline
-def _offer_moves(state: State, episode: Episode, history: Array) -> int:
+def _offer_moves(state: State, episode: Episode, history: Array) -> End:
     """Fill in the mask's moves, and return the ending that the position has reached."""
     moves = episode.moves
     legal = count = legal_moves(state, moves)
@@ -82,52 +103,50 @@ def _offer_moves(state: State, episode: Episode, history: Array) -> int:
         count = 0
         for index in range(legal):
             moves[count] = moves[index]
-            count += not _repeats(state, moves[index], history[: episode.remembered])
-    end = PLAYING
-    if is_won(state):
-        end = WON
-    elif count == 0:
-        end = REPETITION if legal else STUCK
-    elif episode.steps >= STEP_LIMIT:
-        end = OUT_OF_STEPS
-    if end != PLAYING:
-        moves[0], count = GIVE_UP, 1
-    episode.move_count = count
-    return end
+            count += not is_repeat(state, moves[index], history[: episode.remembered])
+    if count and not is_won(state):
+        episode.move_count = count
+        return End.STEP_LIMIT if episode.steps >= episode.step_limit else End.PLAYING
+    moves[0], episode.move_count = GIVE_UP, 1
+    return End.WON if is_won(state) else End.REPETITION if legal else End.STUCK
 
 
 @helper
 def _begin(state: State, episode: Episode, history: Array) -> None:
     episode.steps = episode.remembered = 0
     # A game with no opening move still needs one step in which to say that it has ended.
-    episode.end = PLAYING
+    episode.end = End.PLAYING
     _offer_moves(state, episode, history)
-    observe(state, episode.mode == THOUGHTFUL, episode.seen)
+    observe(state, episode.thoughtful, episode.seen)
 
 
 @helper
-def _begin_next_deal(state: State, episode: Episode, history: Array) -> None:
-    episode.stream, number = next_in_stream(episode.stream)
-    deal(state, state.game, episode.mode, number)
+def _begin_next_deal(
+    state: State, episode: Episode, history: Array, runs: Array, layouts: Array
+) -> None:
+    episode.stream, drawn = next_in_stream(episode.stream)
+    episode.deal, episode.laid_out = draw_deal(
+        state, state.rules, episode.face_down, drawn, runs, layouts
+    )
     _begin(state, episode, history)
 
 
 @inline
 def _is_offered(episode: Episode, action: int) -> bool:
     found = False
-    for index in range(MAX_MOVES):
+    for index in range(len(episode.moves)):
         found |= (episode.moves[index] == action) & (index < episode.move_count)
     return found
 
 
 @inline
 def _move(state: State, episode: Episode, history: Array, action: int) -> float:
-    card, destination = action >> 3, action & 7
+    card, destination = card_of(action), destination_of(action)
     source, uncovered = state.pile[card], state.below[card]
     turns = turns_a_card(state, card)
     if is_irreversible(state, action):
         episode.remembered = 0
-    elif episode.masks_repeats:
+    elif episode.masks_repeats and episode.remembered < len(history):
         history[episode.remembered] = state.key
         episode.remembered += 1
     play(state, action)
@@ -153,6 +172,8 @@ def _step(state: State, episode: Episode, history: Array, action: int) -> tuple[
     reward = _move(state, episode, history, action) if legal and action != GIVE_UP else 0.0
     episode.steps += 1
     episode.end = _offer_moves(state, episode, history)
+    if episode.end != End.PLAYING:
+        episode.ended_deal, episode.ended_laid_out = episode.deal, episode.laid_out
     return reward, not legal
 
 
@@ -175,13 +196,19 @@ def seed_streams(episodes: Array, games: Array, seed: int, streams: Array) -> No
 
 
 @kernel
-def begin(states: Array, episodes: Array, histories: Array, games: Array, draw: bool) -> None:
-    """Start the listed games: from their streams if `draw`, or else from their states."""
+def begin_given(states: Array, episodes: Array, histories: Array, games: Array) -> None:
+    """Start the listed games from their states."""
     for game in games:
-        if draw:
-            _begin_next_deal(states[game], episodes[game], histories[game])
-        else:
-            _begin(states[game], episodes[game], histories[game])
+        _begin(states[game], episodes[game], histories[game])
+
+
+@kernel
+def begin_drawn(
+    states: Array, episodes: Array, histories: Array, runs: Array, layouts: Array, games: Array
+) -> None:
+    """Start the listed games on the next deals of their streams."""
+    for game in games:
+        _begin_next_deal(states[game], episodes[game], histories[game], runs, layouts)
 
 
 @kernel
@@ -191,15 +218,28 @@ def show(episodes: Array, observations: Array, masks: Array) -> None:
 
 
 @kernel
+def list_moves(states: Array, episodes: Array, unseen: Array, offered: Array) -> None:
+    """Fill in these two arrays of a `Views`."""
+    for game in range(len(episodes)):
+        episode = episodes[game]
+        unseen[game] = 0 if episode.thoughtful else face_down_cards(states[game])
+        for index in range(len(episode.moves)):
+            offered[game, index] = episode.moves[index] if index < episode.move_count else GIVE_UP
+
+
+@kernel
 def first_refused(episodes: Array, actions: Array, autoreset: int, strict: bool) -> int:
     """The first game that must not be stepped with its action, or -1."""
     for game in range(len(episodes)):
-        if not 0 <= actions[game] < ACTIONS:
+        action = actions[game]
+        if not 0 <= action < ACTIONS:
             return game
-        if strict or autoreset == NO_AUTORESET:
+        if strict or autoreset == Autoreset.DISABLED:
             episode = episodes[game]
-            must_be_legal = strict if episode.end == PLAYING else autoreset == NO_AUTORESET
-            if must_be_legal and not _is_offered(episode, actions[game]):
+            must_be_offered = strict
+            if episode.end != End.PLAYING:
+                must_be_offered = autoreset == Autoreset.DISABLED and action != GIVE_UP
+            if must_be_offered and not _is_offered(episode, action):
                 return game
     return -1
 
@@ -209,6 +249,9 @@ def step(
     states: Array,
     episodes: Array,
     histories: Array,
+    runs: Array,
+    layouts: Array,
+    last_masks: Array,
     autoreset: int,
     actions: Array,
     observations: Array,
@@ -220,18 +263,22 @@ def step(
     start: int,
     stop: int,
 ) -> None:
-    """Step games `start` to `stop`. Only SAME_STEP writes to `last_observations`."""
+    """Step games `start` to `stop`.
+
+    Only SAME_STEP writes to `last_observations`, and at a truncation to `last_masks`.
+    """
     for game in range(start, stop):
         state, episode, history = states[game], episodes[game], histories[game]
         rewards[game], illegal[game] = 0.0, False
-        if episode.end == PLAYING:
+        if episode.end == End.PLAYING:
             rewards[game], illegal[game] = _step(state, episode, history, actions[game])
-        elif autoreset == NEXT_STEP:
-            _begin_next_deal(state, episode, history)
+        elif autoreset == Autoreset.NEXT_STEP:
+            _begin_next_deal(state, episode, history, runs, layouts)
         ends[game] = episode.end
-        if autoreset == SAME_STEP and episode.end != PLAYING:
-            _show(episode, last_observations[game], masks[game])
-            _begin_next_deal(state, episode, history)
+        if autoreset == Autoreset.SAME_STEP and episode.end != End.PLAYING:
+            mask = last_masks[game] if episode.end == End.STEP_LIMIT else masks[game]
+            _show(episode, last_observations[game], mask)
+            _begin_next_deal(state, episode, history, runs, layouts)
         _show(episode, observations[game], masks[game])
 
 

@@ -1,24 +1,54 @@
 """The single Gymnasium environment."""
 
-from typing import Any
+import sys
+from typing import Any, Unpack
 
 import gymnasium
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import ResetNeeded
 
-from yukon_env.compiled.jit import Array
-from yukon_env.encodings.observation import OBSERVATION_SIZE
-from yukon_env.engine.cards import ACTIONS, GIVE_UP
-from yukon_env.envs.batch import Batch, action_space, observation_space
-from yukon_env.envs.episode import ENDS, OUT_OF_STEPS, PLAYING, WON, step_alone
+from yukon_env.compiled import LAST_SEED, Array
+from yukon_env.deal_lists import Deals
+from yukon_env.encodings import OBSERVATION_SIZE, spaces_of
+from yukon_env.engine import ACTIONS, GIVE_UP, HouseRules, rules_of
+from yukon_env.envs.batch import BUSY, Batch
+from yukon_env.envs.episode import ENDS, End, step_alone
+from yukon_env.envs.presenting import METADATA, checked_render_mode, draw, info_name, is_fixed
 from yukon_env.errors import whole_number
-from yukon_env.render import METADATA, checked_render_mode, draw
+from yukon_env.text import one_line
 
 _BYTE, _FLAG = np.dtype(np.uint8), np.dtype(np.int8)
+_ONLY_GAME = np.zeros(1, np.int64)
+_UNFINISHED = {"is_success": False, "end": int(End.PLAYING), "deal": np.uint64(0)}
 
 
 class SolitaireEnv(gymnasium.Env[Array, Any]):
-    """One game of Russian Solitaire, Alaska or Yukon. docs/environments.md describes it."""
+    """One game of Russian Solitaire, Alaska or Yukon. Make it with `gym.make`.
+
+    An observation is uint8 of shape (163,): for each card whether it is face up, its pile and its
+    place, then the face-down count of each column. An action is `8 * card + destination`, or 416
+    to give up, and `info["action_mask"]` marks the ones on offer. A win pays 1. The game ends when
+    it is won or no move is left, and its last `info` has `is_success`, `end` and `deal`.
+
+    Args:
+        game: `russian`, `alaska` or `yukon`. The environment's id sets it.
+        mode: `standard`, `thoughtful` (face-down cards are shown) or `open` (none is face down).
+        reward: `win`, or `progress` to add a little for each card turned or sent home.
+        repeats: `mask` hides moves that recreate an earlier position; `allow` does not.
+        illegal: `ignore` counts an action outside the mask as a wasted step; `raise` refuses it.
+        render_mode: `ansi`, `rgb_array` or `None`.
+        deals: A pool from which every game is drawn. By default each is a fresh deal.
+        max_episode_steps: Truncate a game after this many steps, and not 1,000.
+        info: `fixed` gives the same keys, all numeric, at every reset and step.
+        **house_rules: `empty_column`, `foundation_returns` and `face_down`.
+
+    Example:
+        ```python
+        env = gym.make("AlaskaSolitaire-v0", reward="progress", deals="0:100")
+        observation, info = env.reset(seed=0)
+        ```
+    """
 
     metadata = METADATA
 
@@ -30,27 +60,84 @@ class SolitaireEnv(gymnasium.Env[Array, Any]):
         repeats: str = "mask",
         illegal: str = "ignore",
         render_mode: str | None = None,
+        *,
+        deals: Deals | None = None,
+        max_episode_steps: int | None = None,
+        info: str = "sparse",
+        **house_rules: Unpack[HouseRules],
     ) -> None:
-        self._batch = Batch(game, 1, mode=mode, reward=reward, repeats=repeats, illegal=illegal)
+        self._batch = Batch(
+            rules_of(game, mode, **house_rules),
+            1,
+            reward=reward,
+            repeats=repeats,
+            illegal=illegal,
+            deals=deals,
+            max_episode_steps=max_episode_steps,
+        )
         self.render_mode = checked_render_mode(render_mode)
-        self.observation_space = observation_space()
-        self.action_space = action_space()
-        self._playing = False
+        self.observation_space, self.action_space = spaces_of(self._batch.rules)
+        self._fixed = is_fixed(info)
+        self._spec: EnvSpec | None = None
+        self._playing = self._deals_from_generator = False
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        # `gym.make` keeps `max_episode_steps` to itself, for a wrapper that can neither lift our
+        # limit nor say how the game ended. Setting the spec is its only call to us.
+        caller = sys._getframe(1)  # noqa: SLF001
+        if spec and caller.f_code is gymnasium.make.__code__:
+            given = caller.f_locals
+            self._batch.limit_steps(
+                given.get("max_episode_steps") or given["env_spec"].max_episode_steps
+            )
+            spec.max_episode_steps = self._batch.step_limit
+        self._spec = spec
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Set it to decide the deals of later resets."""
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        self._np_random, self._np_random_seed = generator, -1
+        self._deals_from_generator = True
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        chosen = self._batch.chosen_state(options)
+        """Start a game.
+
+        Args:
+            seed: Starts deal `seed`, or with a pool a deal from it, and fixes the later deals.
+            options: `{"deal": name}`, or `{"position": text}` with text or a `Position`.
+        """
+        batch = self._batch
+        opening = batch.chosen_opening(options)
         if seed is not None:
-            self._batch.seed_one(0, seed)
+            batch.seed_one(0, seed)
             super().reset(seed=int(seed))
-        if chosen is not None or seed is None:
-            self._batch.start([0], chosen)
+            self._deals_from_generator = False
+        elif opening is None:
+            if self._deals_from_generator:
+                batch.seed_all(int(self.np_random.integers(LAST_SEED, dtype=np.uint64)))
+            batch.draw(_ONLY_GAME)
+        if opening:
+            batch.open(0, opening)
         self._playing = True
-        observations, masks = self._batch.show()
-        return observations[0], {"action_mask": masks[0]}
+        observations, masks = batch.show()
+        info = {"action_mask": masks[0]}
+        return observations[0], info | {
+            "illegal_action": False
+        } | _UNFINISHED if self._fixed else info
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        """Take one action, from 0 to 416."""
         if not self._playing:
             raise ResetNeeded("no game is in progress; call reset() first")
         if type(action) is np.int64:
@@ -62,23 +149,35 @@ class SolitaireEnv(gymnasium.Env[Array, Any]):
         if batch.strict:
             batch.checked([action])
         observation, mask = np.empty(OBSERVATION_SIZE, _BYTE), np.empty(ACTIONS, _FLAG)
-        reward, illegal, end = step_alone(
-            batch.states, batch.episodes, batch.histories, action, observation, mask
-        )
+        # This is `with batch`, whose two calls would be a tenth of a step.
+        if not batch.lock.acquire(False):
+            raise RuntimeError(BUSY)
+        try:
+            reward, illegal, end = step_alone(
+                batch.states, batch.episodes, batch.histories, action, observation, mask
+            )
+        finally:
+            batch.lock.release()
         info = {"action_mask": mask, "illegal_action": illegal}
-        if end == PLAYING:
-            return observation, reward, False, False, info
-        self._playing = False
-        info |= {"is_success": end == WON, "end": ENDS[end]}
-        return observation, reward, end != OUT_OF_STEPS, end == OUT_OF_STEPS, info
+        if not end:
+            return observation, reward, False, False, info | _UNFINISHED if self._fixed else info
+        self._playing, name = False, ENDS[end]
+        if self._fixed:
+            info |= {"end": end, "deal": batch.ended_numbers(np.ones(1, np.bool_))[0]}
+        else:
+            info |= {"end": name, "deal": info_name(batch.ended_deal(0))}
+        info["is_success"], truncated = name == "won", name == "step_limit"
+        return observation, reward, not truncated, truncated, info
 
     def action_masks(self) -> Array:
+        """The mask as MaskablePPO wants it: booleans of shape (417,)."""
         mask: Array = self._batch.show()[1][0]
         return mask.view(np.bool_)
 
     def position(self) -> str:
         """The whole position, face-down cards included. Never give it to a player."""
-        return self._batch.layout(0).text()
+        return one_line(self._batch.layout(0))
 
     def render(self) -> Any:
-        return draw(self.render_mode, self._batch.visible_layout(0))
+        """A table of text for `ansi`, or uint8 of shape (768, 832, 3) for `rgb_array`."""
+        return draw(self.render_mode, self._batch, 0)

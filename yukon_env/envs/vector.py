@@ -7,21 +7,17 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from yukon_env.compiled.jit import Array
-from yukon_env.engine.cards import ACTIONS, GIVE_UP
-from yukon_env.engine.deals import LAST_DEAL
-from yukon_env.envs import episode
-from yukon_env.envs.batch import Batch, action_space, observation_space
-from yukon_env.errors import InputError, one_of, quoted, whole_number
-from yukon_env.render import METADATA, checked_render_mode, draw
+from yukon_env.compiled import LAST_SEED, Array, stream_of
+from yukon_env.encodings import spaces_of
+from yukon_env.envs.batch import Batch, Opening, Step
+from yukon_env.envs.episode import ENDS, Autoreset, End
+from yukon_env.envs.presenting import METADATA, checked_render_mode, draw, is_fixed
+from yukon_env.errors import InputError, one_of, quoted
+from yukon_env.text import one_line
 
-_AUTORESETS = {
-    AutoresetMode.NEXT_STEP: episode.NEXT_STEP,
-    AutoresetMode.SAME_STEP: episode.SAME_STEP,
-    AutoresetMode.DISABLED: episode.NO_AUTORESET,
-}
-_END_NAMES = np.array(episode.ENDS, object)
-_FINAL_MASK = (np.arange(ACTIONS) == GIVE_UP).astype(np.int8)
+_END_NAMES = np.array(ENDS, object)
+# NumPy compares with a plain number several times faster than with an enum's member.
+_WON, _STEP_LIMIT = int(End.WON), int(End.STEP_LIMIT)
 _LISTS = {"deals": "deal", "positions": "position"}
 
 
@@ -33,7 +29,18 @@ def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
 
 
 class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
-    """Many games, stepped by one compiled call. docs/environments.md describes it."""
+    """Many games, stepped by one compiled call. Make it with `gym.make_vec`.
+
+    Observations have shape (num_envs, 163), and `info["action_mask"]` (num_envs, 417).
+
+    Args:
+        game: `russian`, `alaska` or `yukon`. The environment's id sets it.
+        num_envs: How many games, up to 1,048,576.
+        autoreset_mode: `next_step`, `same_step` or `disabled`.
+        render_mode: `ansi`, `rgb_array` or `None`.
+        info: `fixed` gives the same keys, all numeric, at every reset and step.
+        **options: `threads`, and the other options of `SolitaireEnv`.
+    """
 
     metadata = {**METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
 
@@ -44,16 +51,19 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         *,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
+        info: str = "sparse",
         **options: Any,
     ) -> None:
         autoreset = _autoreset_mode(autoreset_mode)
-        self._batch = Batch(game, num_envs, autoreset=_AUTORESETS[autoreset], **options)
+        self._batch = Batch.from_options(
+            game, num_envs, autoreset=Autoreset[autoreset.name], **options
+        )
+        self._fixed, self._same_step = is_fixed(info), autoreset == AutoresetMode.SAME_STEP
         self.metadata = {**METADATA, "autoreset_mode": autoreset}
         self.render_mode = checked_render_mode(render_mode)
         self.num_envs = self._batch.size
         self._everywhere = np.ones(self.num_envs, np.bool_)
-        self.single_observation_space = observation_space()
-        self.single_action_space = action_space()
+        self.single_observation_space, self.single_action_space = spaces_of(self._batch.rules)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
@@ -71,7 +81,7 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
             raise InputError(f"reset_mask must be {self.num_envs} booleans")
         return np.flatnonzero(mask)
 
-    def _chosen_states(self, options: dict[str, Any]) -> Array | None:
+    def _chosen_openings(self, options: dict[str, Any]) -> list[Opening] | None:
         if not options:
             return None
         if len(options) > 1:
@@ -79,69 +89,107 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         [(key, values)] = options.items()
         key = one_of("reset option", key, (*_LISTS, *_LISTS.values()))
         values = self._one_a_game(key, values) if key in _LISTS else [values] * self.num_envs
-        states: list[Any] = [self._batch.chosen_state({_LISTS.get(key, key): v}) for v in values]
-        return np.array([state[0] for state in states], states[0].dtype)
+        return [self._batch.opening(_LISTS.get(key, key), value) for value in values]
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Set it to decide the deals that follow."""
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        self._np_random, self._np_random_seed = generator, -1
+        self._batch.seed_all(int(generator.integers(LAST_SEED, dtype=np.uint64)))
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
+        """Start every game, or those of `options["reset_mask"]`.
+
+        Args:
+            seed: One number gives each game its own stream of deals. A list, one for each game,
+                acts as on single environments.
+            options: `{"deals": [...]}` or `{"positions": [...]}` chooses each game's first deal.
+        """
         if not isinstance(options, Mapping | None):
             raise InputError(f"options must be a dict, not {quoted(options)}")
         batch, options = self._batch, dict(options or {})
         games = self._games_to_reset(options.pop("reset_mask", None))
-        chosen = self._chosen_states(options)
+        openings = self._chosen_openings(options)
         unstarted = games
         if isinstance(seed, Sequence | np.ndarray):
             seeds = self._one_a_game("seed", seed)
             seeded = [game for game in games.tolist() if seeds[game] is not None]
             for game in seeded:  # All are checked before any game changes.
-                whole_number("seed", seeds[game], 0, LAST_DEAL)
+                stream_of(seeds[game])
             for game in seeded:
                 batch.seed_one(game, seeds[game])
             unstarted = np.setdiff1d(games, seeded)
         elif seed is not None:
             batch.seed_all(seed, games)
             super().reset(seed=int(seed))
-        if chosen is None:
-            batch.start(unstarted)
+        if openings is None:
+            batch.draw(unstarted)
         else:
-            batch.start(games, chosen[games])
+            for game in games.tolist():
+                batch.open(game, openings[game])
         observations, masks = batch.show()
-        return observations, {"action_mask": masks, "_action_mask": self._everywhere.copy()}
+        info = _marked({"action_mask": masks}, self._everywhere)
+        if self._fixed:
+            nowhere = ~self._everywhere
+            step = Step(
+                observations, masks, nowhere, nowhere.astype(np.int8), nowhere, observations * 0
+            )
+            info = self._info(step, nowhere.copy(), nowhere)
+        return observations, info
 
-    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        step = self._batch.step(actions)
-        ended = step.ends != episode.PLAYING
-        truncated = step.ends == episode.OUT_OF_STEPS
+    def _endings(self, step: Step, ended: Array) -> dict[str, Any]:
+        batch = self._batch
+        deals = batch.ended_numbers(ended)
+        if not (self._fixed or batch.is_numbered):
+            deals = np.full(self.num_envs, None)
+            for game in np.flatnonzero(ended).tolist():
+                deals[game] = batch.ended_deal(game)
+        ends = step.ends if self._fixed else _END_NAMES.take(step.ends)
+        return {"is_success": step.ends == _WON, "end": ends, "deal": deals}
+
+    def _info(self, step: Step, ended: Array, truncated: Array) -> dict[str, Any]:
         info: dict[str, Any] = {
             "action_mask": step.masks,
             "_action_mask": self._everywhere.copy(),
             "illegal_action": step.illegal,
             "_illegal_action": self._everywhere.copy(),
         }
-        if ended.any():
-            last = {"is_success": step.ends == episode.WON, "end": _END_NAMES.take(step.ends)}
-            if self._batch.autoreset == episode.SAME_STEP:
-                last |= {
-                    "action_mask": np.broadcast_to(_FINAL_MASK, step.masks.shape),
-                    "illegal_action": step.illegal & ended,
-                }
+        if self._fixed or ended.any():
+            last = self._endings(step, ended)
+            if self._same_step:
+                masks = self._batch.last_masks(truncated)
+                last["action_mask"] = masks.copy() if self._fixed else masks
+                last["illegal_action"] = step.illegal & ended
                 last = {"final_obs": step.last_observations, "final_info": _marked(last, ended)}
             info |= _marked(last, ended)
+        return info
+
+    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        """Take one action in each game: integers of shape (num_envs,)."""
+        step = self._batch.step(actions)
+        ended, truncated = step.ends.astype(np.bool_), step.ends == _STEP_LIMIT
+        info = self._info(step, ended, truncated)
         return step.observations, step.rewards, ended ^ truncated, truncated, info
 
     def action_masks(self) -> Array:
+        """Booleans of shape (num_envs, 417)."""
         return self._batch.show()[1].view(np.bool_)
 
     def position(self, index: int) -> str:
         """One game's whole position, face-down cards included. Never give it to a player."""
-        return self._batch.layout(index).text()
+        return one_line(self._batch.layout(index))
 
     def render(self) -> Any:
+        """One rendering for each game."""
         if self.render_mode is None:
             return None
-        layouts = map(self._batch.visible_layout, range(self.num_envs))
-        return tuple(draw(self.render_mode, layout) for layout in layouts)
+        return tuple(draw(self.render_mode, self._batch, game) for game in range(self.num_envs))
 
     def close_extras(self, **_: Any) -> None:
         if hasattr(self, "_batch"):  # Gymnasium also closes an environment that was refused.

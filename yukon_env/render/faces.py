@@ -5,8 +5,7 @@ import math
 
 from PIL import Image, ImageDraw, ImageFont
 
-from yukon_env.engine.cards import RANKS, is_red
-from yukon_env.text.notation import UNKNOWN
+from yukon_env.engine import RANKS, UNKNOWN, is_red
 
 WIDTH, HEIGHT = 88, 122
 CORNER = 7

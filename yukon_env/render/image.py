@@ -1,14 +1,14 @@
 """A position as a picture of a fixed size."""
 
+import io
 from collections.abc import Collection
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from yukon_env.compiled.jit import Array
-from yukon_env.engine.cards import COLUMNS
+from yukon_env.compiled import Array
+from yukon_env.engine import COLUMNS, UNKNOWN, Layout
 from yukon_env.render.faces import CORNER, HEIGHT, WIDTH, empty_place, face
-from yukon_env.text.notation import UNKNOWN, Layout
 
 # Multiples of 16, for video codecs. The foundations stand at the side, so that a column of all 52
 # cards still gets 12 pixels a card.
@@ -58,3 +58,15 @@ def as_image(layout: Layout, marked: Collection[int] = ()) -> Image.Image:
 
 def as_pixels(layout: Layout) -> Array:
     return np.array(as_image(layout))
+
+
+def as_png(layout: Layout) -> bytes:
+    """Cut off below the longest column."""
+    lowest = max(
+        4 * HEIGHT + 3 * _GAP, *(_offsets(cards)[0][-1] + HEIGHT for cards in layout.columns)
+    )
+    content = io.BytesIO()
+    as_image(layout).crop((0, 0, FRAME[0], min(_TOP + lowest + _GAP, FRAME[1]))).save(
+        content, "PNG"
+    )
+    return content.getvalue()

@@ -4,8 +4,7 @@ import itertools
 import os
 import sys
 
-from yukon_env.engine.cards import COLUMNS, NAMES, is_red
-from yukon_env.text.notation import UNKNOWN, Layout
+from yukon_env.engine import COLUMNS, NAMES, UNKNOWN, Layout, is_red
 
 _SYMBOLS = "♣♦♥♠"
 _RED, _DIM, _PLAIN = "\x1b[31m", "\x1b[2m", "\x1b[0m"

@@ -5,72 +5,91 @@ from typing import NamedTuple
 
 import numpy as np
 
-from yukon_env.compiled.jit import Array, kernel
-from yukon_env.engine.moves import replays_to_a_win
-from yukon_env.errors import InputError, one_of, whole_number
+from yukon_env.compiled import Array, kernel
+from yukon_env.engine import replays_to_a_win
+from yukon_env.errors import InputError, whole_number
 from yukon_env.position import Position
-from yukon_env.solver.pruning import RULES
-from yukon_env.solver.search import VERDICTS, WON, Workspace, new_workspace, search
+from yukon_env.solver.pruning import pruning_bits
+from yukon_env.solver.search import (
+    VERDICTS,
+    Verdict,
+    Workspace,
+    is_paused,
+    new_workspace,
+    search_on,
+)
 from yukon_env.solver.shorten import shorten
-from yukon_env.text.notation import MOVE_NAMES
+from yukon_env.text import MOVE_NAMES
 
 # Raise it whenever verdicts at a limit, state counts or solutions change.
 SOLVER_VERSION = 1
 DEFAULT_MAX_STATES = 3_000_000
 MAX_STATES = 200_000_000
 _MAX_SOLUTION = 1000
+_STATES_A_CALL = 100_000
+_BYTES_A_STATE = 52
 
 
 class Solution(NamedTuple):
-    """`verdict` is `won`, `lost` (proved), or `unknown` (the search reached `max_states`)."""
+    """The solver's answer for one position.
+
+    Attributes:
+        verdict: `won`, `lost` (proved), or `unknown` (the search reached `max_states`).
+        states: How many positions the search entered.
+        moves: For `won`, a line that wins, such as `["AH>6", "AS>F", ...]`.
+    """
 
     verdict: str
     states: int
     moves: list[str]
 
 
+class Lines(NamedTuple):
+    """A line of play for each of some games."""
+
+    lengths: Array
+    actions: Array  # (games, the most moves)
+
+    def of(self, game: int) -> list[int]:
+        actions: list[int] = self.actions[game, : self.lengths[game]].tolist()
+        return actions
+
+    def moves(self, game: int) -> list[str]:
+        return [MOVE_NAMES[action] for action in self.of(game)]
+
+
 class Solved(NamedTuple):
     """The results for an array of positions."""
 
-    verdicts: Array  # indexes into VERDICTS
+    verdicts: Array  # of `Verdict`
     states: Array
-    lengths: Array
-    lines: Array
-
-    def actions(self, index: int) -> list[int]:
-        actions: list[int] = self.lines[index, : self.lengths[index]].tolist()
-        return actions
-
-    def solution(self, index: int) -> Solution:
-        moves = [MOVE_NAMES[action] for action in self.actions(index)]
-        return Solution(VERDICTS[self.verdicts[index]], int(self.states[index]), moves)
+    lines: Lines
 
 
 @kernel
-def _solve_each(
-    starts: Array, rules: int, max_states: int, with_moves: bool, work: Workspace, out: Solved
-) -> None:
-    for index in range(len(starts)):
+def _solve_some(
+    starts: Array, index: int, pruning: int, max_states: int, work: Workspace, out: Solved
+) -> int:
+    """Work for a moment from `index`, and return the first position that is not finished."""
+    budget, lines = _STATES_A_CALL, out.lines
+    while index < len(starts) and budget > 0:
         start = starts[index]
-        verdict, out.states[index], length = search(start, rules, max_states, work)
-        out.verdicts[index] = verdict
-        if verdict != WON:
-            continue
-        if with_moves:
-            length = shorten(start, work.line[:length], work.keys)
-            if length > _MAX_SOLUTION:
-                raise RuntimeError("a solution is too long to store; please report this deal")
-            out.lengths[index] = length
-            for step in range(length):
-                out.lines[index, step] = work.line[step]
-        if not replays_to_a_win(start, work.line[:length]):
-            raise RuntimeError("a solution does not replay; please report this deal")
-
-
-def rule_bits(without: Collection[str]) -> int:
-    """The pruning rules to use, given those to switch off."""
-    off = {one_of("pruning rule", name, (*RULES, "all")) for name in without}
-    return sum(1 << index for index, name in enumerate(RULES) if not off & {name, "all"})
+        verdict, entered, length = search_on(start, pruning, max_states, budget, work)
+        if is_paused(work):
+            break
+        out.verdicts[index], out.states[index] = verdict, entered
+        if verdict == Verdict.WON:
+            if lines.actions.shape[1]:
+                length = shorten(start, work.line[:length], work.keys)
+                if length > _MAX_SOLUTION:
+                    raise RuntimeError("a solution is too long to store; please report this deal")
+                lines.lengths[index] = length
+                for step in range(length):
+                    lines.actions[index, step] = work.line[step]
+            if not replays_to_a_win(start, work.line[:length]):
+                raise RuntimeError("a solution does not replay; please report this deal")
+        index, budget = index + 1, budget - entered
+    return index
 
 
 def checked_limit(max_states: object) -> int:
@@ -84,22 +103,34 @@ def solve_states(
     without: Collection[str] = (),
     with_moves: bool = True,
 ) -> Solved:
-    count, max_states = len(starts), checked_limit(max_states)
-    out = Solved(
-        np.empty(count, np.int8),
-        np.empty(count, np.int64),
-        np.zeros(count, np.int16),
-        np.empty((count, _MAX_SOLUTION if with_moves else 0), np.int16),
-    )
-    starts = np.ascontiguousarray(starts)
-    _solve_each(starts, rule_bits(without), max_states, with_moves, new_workspace(max_states), out)
+    count, max_states, pruning = len(starts), checked_limit(max_states), pruning_bits(without)
+    room = _MAX_SOLUTION if with_moves else 0
+    lines = Lines(np.zeros(count, np.int16), np.empty((count, room), np.int16))
+    out = Solved(np.empty(count, np.int8), np.empty(count, np.int64), lines)
+    try:
+        work = new_workspace(max_states)
+    except MemoryError as error:
+        raise MemoryError(
+            f"the solver needs up to {_BYTES_A_STATE * max_states / 1e9:.1f} GB for "
+            f"{max_states:,} positions; lower max_states"
+        ) from error
+    starts, done = np.ascontiguousarray(starts), 0
+    while done < count:
+        done = _solve_some(starts, done, pruning, max_states, work, out)
     return out
 
 
 def solve(
     position: Position, max_states: int = DEFAULT_MAX_STATES, *, without: Collection[str] = ()
 ) -> Solution:
-    """Decide whether `position` can be won. `without` names pruning rules to switch off."""
+    """Decide whether a position can be won, with every card known.
+
+    Args:
+        position: Any position with no unknown card, under any rules.
+        max_states: Give up, with the verdict `unknown`, after entering this many positions.
+        without: Pruning rules to switch off: `deadlock`, `safe_moves`, `no_returns` or `all`.
+    """
     if not isinstance(position, Position):
         raise InputError(f"solve takes a Position, not {type(position).__name__}")
-    return solve_states(position._state, max_states, without=without).solution(0)
+    solved = solve_states(position.known_state(), max_states, without=without)
+    return Solution(VERDICTS[solved.verdicts[0]], int(solved.states[0]), solved.lines.moves(0))

@@ -1,16 +1,37 @@
-"""The rules that let the search skip positions, each with why it loses no win.
+"""The rules that let the search skip positions: why each loses no win, and what it needs.
 
-`deadlock`: stop at a position where some card cannot go home even in the relaxed game of
-`yukon_env.engine.relaxation`, which allows every real line of play.
+`no_returns` never takes a card back from a foundation. It needs a game in which that cannot help,
+and `Rules.returns_help` has the argument.
 
-`safe_moves`: see `is_safe_home`.
+`safe_moves` tries nothing else when a card that nothing more can be put on can go home. It needs
+the same, as a card that is home must stay out of play; `is_safe_home` has the argument.
 
-`no_returns`: never take a card back from an Alaska foundation. Its lower neighbour is home, so it
-can only land on its higher one (a King, in an empty column), and only further returned cards can
-land on it. Such cards take nothing and only cover others, so a win that uses them is still a win
-with them left at home.
+`deadlock` stops where some card cannot go home even in the relaxation. It holds in every game.
+Where returns cannot help, as in Alaska, the relaxation leaves them out, so there `deadlock` relies
+on the argument for `no_returns`, even when that rule is switched off.
 """
+
+from collections.abc import Collection
+
+from yukon_env.compiled import inline
+from yukon_env.engine import RETURNS_HELP, State
+from yukon_env.errors import InputError, one_of, quoted
 
 RULES = ("deadlock", "safe_moves", "no_returns")
 DEADLOCK, SAFE_MOVES, NO_RETURNS = (1 << index for index in range(len(RULES)))
-ALL_RULES = DEADLOCK | SAFE_MOVES | NO_RETURNS
+ALL_RULES = (1 << len(RULES)) - 1
+_NEED_USELESS_RETURNS = SAFE_MOVES | NO_RETURNS
+
+
+@inline
+def sound_rules(state: State) -> int:
+    """The pruning rules whose needs this game meets."""
+    return ALL_RULES & ~_NEED_USELESS_RETURNS if RETURNS_HELP[state.rules] else ALL_RULES
+
+
+def pruning_bits(without: Collection[str]) -> int:
+    """The pruning rules to use, given those to switch off."""
+    if isinstance(without, str) or not isinstance(without, Collection):
+        raise InputError(f"without takes a list of rules, such as [{quoted(without)}]")
+    off = {one_of("pruning rule", name, (*RULES, "all")) for name in without}
+    return sum(1 << index for index, name in enumerate(RULES) if not off & {name, "all"})

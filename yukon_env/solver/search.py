@@ -6,23 +6,32 @@ resumes from a randomly chosen stage. That spreads the effort as restarts would,
 position twice, so proving a loss costs nothing extra.
 """
 
-from typing import NamedTuple
+from enum import IntEnum
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from yukon_env.compiled import keyset
-from yukon_env.compiled.jit import (
+from yukon_env.compiled import (
     Array,
     bit_count,
+    draw_below,
     helper,
     inline,
+    keyset,
     lowest_bit,
     overwrite,
+    scramble,
     stack_array,
 )
-from yukon_env.compiled.streams import draw_below, scramble
-from yukon_env.engine.cards import CARDS, FOUNDATION, MAX_MOVES
-from yukon_env.engine.moves import (
+from yukon_env.engine import (
+    CARDS,
+    FOUNDATION,
+    GROUND,
+    MAX_MOVES,
+    STATE,
+    State,
+    card_of,
+    destination_of,
     has,
     is_irreversible,
     is_next_home,
@@ -32,19 +41,25 @@ from yukon_env.engine.moves import (
     legal_moves,
     lies_on_a_fit,
     play,
+    relaxation,
     turns_a_card,
 )
-from yukon_env.engine.relaxation import is_deadlocked
-from yukon_env.engine.state import GROUND, STATE, State
-from yukon_env.solver.pruning import DEADLOCK, NO_RETURNS, SAFE_MOVES
+from yukon_env.solver.pruning import ALL_RULES, DEADLOCK, NO_RETURNS, SAFE_MOVES, sound_rules
 
-VERDICTS = ("won", "lost", "unknown")
-WON, LOST, UNKNOWN = range(3)
+
+class Verdict(IntEnum):
+    WON = 0
+    LOST = 1
+    UNKNOWN = 2
+
+
+VERDICTS = tuple(verdict.name.lower() for verdict in Verdict)
 
 _DIVE = 200
 _JITTER = 15
 _STAGES = CARDS + 1
 _NONE = -1
+_SCALARS = 5
 
 
 class Workspace(NamedTuple):
@@ -57,6 +72,7 @@ class Workspace(NamedTuple):
     line: Array  # the moves from the start to one position
     table: Array
     dive: Array  # the states along the current dive
+    cursor: Array  # where a paused search stands, and then both ends of each stage's queue
 
 
 def new_workspace(max_states: int) -> Workspace:
@@ -68,13 +84,14 @@ def new_workspace(max_states: int) -> Workspace:
         np.empty(max_states, np.int16),
         keyset.new_table(max_states),
         np.empty(_DIVE + 2, STATE),
+        np.zeros(_SCALARS + 2 * _STAGES, np.int64),
     )
 
 
 @inline
 def _promise(state: State, action: int) -> int:
     """How early to try a move."""
-    card, destination = action >> 3, action & 7
+    card, destination = card_of(action), destination_of(action)
     below = state.below[card]
     if state.pile[card] == FOUNDATION:
         return 0
@@ -88,14 +105,18 @@ def _promise(state: State, action: int) -> int:
 
 
 @inline
-def _best_new_move(state: State, rules: int, table: Array, size: int, salt: int) -> int:
+def _best_new_move(state: State, pruning: int, table: Array, size: int, salt: int) -> int:
     moves = stack_array(MAX_MOVES, np.int16)
     best, best_score = _NONE, -1
     for action in moves[: legal_moves(state, moves)]:
-        card = action >> 3
-        if rules & SAFE_MOVES and action & 7 == FOUNDATION and is_safe_home(state, card):
+        card = card_of(action)
+        if (
+            pruning & SAFE_MOVES
+            and destination_of(action) == FOUNDATION
+            and is_safe_home(state, card)
+        ):
             return _NONE if keyset.contains(table, size, key_after(state, action)) else action
-        if rules & NO_RETURNS and state.pile[card] == FOUNDATION:
+        if pruning & NO_RETURNS and state.pile[card] == FOUNDATION:
             continue
         score = _promise(state, action) + (scramble(salt ^ action) & _JITTER)
         if score > best_score and not keyset.contains(table, size, key_after(state, action)):
@@ -127,41 +148,56 @@ def _trace(work: Workspace, node: int) -> int:
 
 
 @helper
-def search(start: State, rules: int, max_states: int, work: Workspace) -> tuple[int, int, int]:
-    """Returns the verdict, the positions entered, and the length of the win in `work.line`."""
-    if is_won(start):
-        return WON, 1, 0
-    if rules & DEADLOCK and is_deadlocked(start):
-        return LOST, 1, 0
-    keys, table, dive = work.keys, work.table, work.dive
-    keys[0], entered, size = start.key, 1, keyset.FIRST_SIZE
-    keyset.refill(table, size, keys[:1])
-    first, last = stack_array(_STAGES, np.int32), stack_array(_STAGES, np.int32)
-    waiting = 0  # The set of stages whose queue is not empty.
-    node = stream = 0
+def search_on(
+    start: State, pruning: int, max_states: int, pause: int, work: Workspace
+) -> tuple[Verdict, int, int]:
+    """Returns the verdict, the positions entered, and the length of the win in `work.line`.
 
-    while True:
+    After about `pause` positions it returns UNKNOWN with `is_paused(work)`, and the same call then
+    carries on. That lets Python see a Ctrl-C.
+    """
+    keys, table, dive, cursor = work.keys, work.table, work.dive, work.cursor
+    first, last = cursor[_SCALARS : _SCALARS + _STAGES], cursor[_SCALARS + _STAGES :]
+    # `waiting` is the set of stages whose queue is not empty.
+    entered, size, waiting, node, stream = cursor[0], cursor[1], cursor[2], cursor[3], cursor[4]
+    pruning &= sound_rules(start)
+    cursor[0] = 0
+    if entered == 0:
+        if is_won(start):
+            return Verdict.WON, 1, 0
+        if pruning & DEADLOCK and relaxation.is_deadlocked(start):
+            return Verdict.LOST, 1, 0
+        keys[0], entered, size = start.key, 1, keyset.FIRST_SIZE
+        keyset.refill(table, size, keys[:1])
+        waiting = node = stream = 0
+
+    pause += entered
+    while entered < pause:
         overwrite(dive[0], start)
         for action in work.line[: _trace(work, node)]:
             play(dive[0], action)
         depth, dive_end = 0, entered + _DIVE
         while depth >= 0 and entered < dive_end:
             state = dive[depth]
-            action = _best_new_move(state, rules, table, size, stream)
+            action = _best_new_move(state, pruning, table, size, stream)
             if action == _NONE:
                 depth, node = depth - 1, work.parents[node]
                 continue
             if entered == max_states:
-                return UNKNOWN, entered, 0
+                return Verdict.UNKNOWN, entered, 0
             child = dive[depth + 1]
             overwrite(child, state)
             play(child, action)
             keys[entered], work.parents[entered], work.moves[entered] = child.key, node, action
             entered += 1
             if is_won(child):
-                return WON, entered, _trace(work, entered - 1)
+                return Verdict.WON, entered, _trace(work, entered - 1)
             size = keyset.add_last(table, size, keys[:entered])
-            if not (rules & DEADLOCK and is_irreversible(state, action) and is_deadlocked(child)):
+            if not (
+                pruning & DEADLOCK
+                and is_irreversible(state, action)
+                and relaxation.is_deadlocked(child)
+            ):
                 depth, node = depth + 1, entered - 1
 
         for unfinished in range(depth, -1, -1):
@@ -174,7 +210,7 @@ def search(start: State, rules: int, max_states: int, work: Workspace) -> tuple[
             waiting |= 1 << stage
             node = work.parents[node]
         if not waiting:
-            return LOST, entered, 0
+            return Verdict.LOST, entered, 0
 
         stream, skipped = draw_below(stream, bit_count(waiting))
         stages = waiting
@@ -186,3 +222,19 @@ def search(start: State, rules: int, max_states: int, work: Workspace) -> tuple[
             waiting ^= 1 << stage
         else:
             first[stage] = work.queued_next[node]
+
+    cursor[0], cursor[1], cursor[2], cursor[3], cursor[4] = entered, size, waiting, node, stream
+    return Verdict.UNKNOWN, entered, 0
+
+
+@inline
+def is_paused(work: Workspace) -> bool:
+    return bool(work.cursor[0] != 0)
+
+
+@inline
+def search(start: State, max_states: int, work: Workspace) -> tuple[Verdict, int, int]:
+    """`search_on` to the end, with all the pruning that the game allows."""
+    # As int64 and not as constants, each of which would compile the search again.
+    numbers: Any = np.int64(ALL_RULES), np.int64(max_states)
+    return search_on(start, numbers[0], numbers[1], max_states + 1, work)

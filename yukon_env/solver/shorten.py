@@ -5,18 +5,33 @@ Here a move is a card and what it is put on, which keeps its meaning when column
 
 import numpy as np
 
-from yukon_env.compiled.jit import Array, helper, inline, stack_array, stack_copy
-from yukon_env.engine.cards import COLUMNS, FOUNDATION, MAX_MOVES
-from yukon_env.engine.moves import has, is_legal, is_next_home, is_won, key_after, legal_moves, play
-from yukon_env.engine.state import GROUND, HOME, State
+from yukon_env.compiled import Array, helper, inline, stack_array, stack_copy
+from yukon_env.engine import (
+    COLUMNS,
+    FOUNDATION,
+    GROUND,
+    HOME,
+    MAX_MOVES,
+    State,
+    action_of,
+    card_of,
+    destination_of,
+    has,
+    is_legal,
+    is_next_home,
+    is_won,
+    key_after,
+    legal_moves,
+    play,
+)
 
 _IMPOSSIBLE = -1
 
 
 @inline
 def _placement(state: State, action: int) -> int:
-    destination = action & 7
-    return 64 * (action >> 3) + (HOME if destination == FOUNDATION else state.top[destination])
+    destination = destination_of(action)
+    return 64 * card_of(action) + (HOME if destination == FOUNDATION else state.top[destination])
 
 
 @helper
@@ -26,7 +41,7 @@ def _action(state: State, placement: int) -> int:
     for column in range(COLUMNS - 1, -1, -1):
         if state.top[column] == onto:
             destination = column
-    action = 8 * card + destination
+    action = action_of(card, destination)
     possible = (destination == FOUNDATION) == (onto == HOME) and is_legal(state, action)
     return action if possible else _IMPOSSIBLE
 
@@ -82,7 +97,7 @@ def _wins_by_going_home(start: State, kept: Array) -> int:
             if card != GROUND and is_next_home(state, card):
                 kept[length] = 64 * card + HOME
                 length += 1
-                play(state, 8 * card + FOUNDATION)
+                play(state, action_of(card, FOUNDATION))
     return length if is_won(state) else -1
 
 

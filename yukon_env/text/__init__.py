@@ -1,1 +1,14 @@
 """Notation, and files as people save them."""
+
+from yukon_env.text.deal_names import (
+    MAX_DEALS,
+    DealName,
+    Span,
+    names_deals,
+    parse_deal,
+    parse_spans,
+    span_of,
+)
+from yukon_env.text.files import json_rows, read_lines, read_text, require_format
+from yukon_env.text.notation import MOVE_NAMES, column_names, one_line, parse_move
+from yukon_env.text.reader import NoPositionError, parse_position, read_layouts

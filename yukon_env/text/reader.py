@@ -6,15 +6,17 @@ Blank lines and titles mean nothing, so a position ends where its 52nd card does
 import itertools
 from collections.abc import Iterable, Iterator
 
-from yukon_env.engine.cards import CARDS, COLUMNS
+from yukon_env.engine import CARDS, COLUMNS, OPENING_FACE_DOWN, OPENING_HEIGHTS, Layout
 from yukon_env.errors import InputError, quoted
-from yukon_env.text.lines import Card, Line, read_line
-from yukon_env.text.notation import OPENING_FACE_DOWN, OPENING_HEIGHTS, Layout
+from yukon_env.text.lines import Card, Header, Line, read_line, seven_of
 
-LARGEST_FILE = 2**30
 LONGEST_LINE = 4096
 
 Columns = list[list[Card]]
+
+
+class NoPositionError(InputError):
+    """The text holds no card at all."""
 
 
 def _layout(columns: Columns, foundation: list[int]) -> Layout:
@@ -52,15 +54,11 @@ def _cells_by_alignment(row: Line, anchors: list[range]) -> Columns:
     return cells
 
 
-def _a_table(rows: list[Line], header: Line | None) -> Columns:
-    _require_order(header.heading if header else [])
+def _a_table(rows: list[Line], header: Header | None) -> Columns:
     anchors = rows[0].spans if len(rows[0].spans) == COLUMNS or not header else header.spans
     grid = [_cells_by_alignment(row, anchors) if row.spans else row.cells for row in rows]
     stacks = list(itertools.zip_longest(*grid, fillvalue=[]))
-    while len(stacks) > COLUMNS and not (any(stacks[0]) and any(stacks[-1])):
-        if not any(stacks[0]) and not any(stacks[-1]) and len(stacks) == COLUMNS + 1:
-            raise InputError("the table has 8 columns, and the first and last are both empty")
-        stacks.pop(-1 if any(stacks[0]) else 0)
+    stacks = stacks[seven_of([any(stack) for stack in stacks])]
     columns = [[card for cell in stack for card in cell] for stack in stacks]
     for number, (stack, column) in enumerate(zip(stacks, columns, strict=True), start=1):
         if any(len(cell) != 1 for cell in stack[: len(column)]):
@@ -78,7 +76,7 @@ class _Block:
 
     def __init__(self) -> None:
         self.rows: list[Line] = []
-        self.header: Line | None = None
+        self.header: Header | None = None
         self.foundation = [0] * 4
         self.numbers: list[int] = []
         self.cards = 0
@@ -100,9 +98,6 @@ class _Block:
         return len(self.rows) > CARDS or (all_columns and too_long_for_a_table and line.is_column)
 
     def add(self, line: Line) -> None:
-        if line.heading:
-            self.header = self.header if self.rows else line
-            return
         self.numbers = [*self.numbers[:1], line.number]
         if line.foundation:
             if any(self.foundation):
@@ -116,6 +111,7 @@ class _Block:
 
     def _read(self) -> Layout:
         rows = self.rows
+        _require_order(self.header.numbers if self.header else [])
         if not rows and self.cards == CARDS:
             return _layout([[]] * COLUMNS, self.foundation)
         if len(rows) == 1 and rows[0].is_whole:
@@ -148,19 +144,20 @@ class _Block:
 
 def read_layouts(texts: Iterable[str], *, unknown_allowed: bool = False) -> Iterator[Layout]:
     """Each position in some lines of text. There is at least one."""
-    block, found, size = _Block(), False, 0
+    block, header, found = _Block(), None, False
     for number, text in enumerate(texts, start=1):
-        size += len(text)
-        if size > LARGEST_FILE:
-            raise InputError(f"the input is larger than the limit of {LARGEST_FILE:,} characters")
         if len(text) > LONGEST_LINE:
             raise InputError(f"line {number} is longer than {LONGEST_LINE:,} characters")
-        line = read_line(number, text)
+        line = read_line(number, text, header)
         if line is None:
             continue
-        if block.ends_before(line):
+        if block.cards >= CARDS if isinstance(line, Header) else block.ends_before(line):
             yield block.finish(unknown_allowed)
             block, found = _Block(), True
+        if isinstance(line, Header):
+            header = line
+            block.header = block.header if block.rows else line
+            continue
         block.add(line)
         if line.is_whole:
             yield block.finish(unknown_allowed)
@@ -168,13 +165,14 @@ def read_layouts(texts: Iterable[str], *, unknown_allowed: bool = False) -> Iter
     if block.rows or block.cards:
         yield block.finish(unknown_allowed)
     elif not found:
-        raise InputError("no position found: the input is empty, or holds no cards")
+        raise NoPositionError("no position found: the input is empty, or holds no cards")
 
 
-def parse_position(text: object) -> Layout:
+def parse_position(text: object, *, unknown_allowed: bool = False) -> Layout:
     if not isinstance(text, str):
         raise InputError(f"a position is text, not {quoted(text)}")
-    first, *others = itertools.islice(read_layouts(text.splitlines()), 2)
+    layouts = read_layouts(text.splitlines(), unknown_allowed=unknown_allowed)
+    first, *others = itertools.islice(layouts, 2)
     if others:
         raise InputError("the text holds more than one position")
     return first

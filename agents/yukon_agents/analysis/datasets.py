@@ -2,28 +2,33 @@
 
 import io
 import re
+import shutil
 import warnings
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import gymnasium
 import numpy as np
 
-from yukon_agents.evaluation.bulk import Job
-from yukon_agents.evaluation.deal_list import Chunk, DealList
+from yukon_agents.evaluation.api import chosen_deals, find_players
+from yukon_agents.evaluation.job import Job
 from yukon_agents.evaluation.workers import Workers, map_chunks
-from yukon_agents.storage.files import replace_file, require_output
+from yukon_agents.players.loading import Normalizer, PlayerFinder, PlayerSource
+from yukon_agents.storage.files import PathLike, replace_file, require_output, writing
 from yukon_agents.support.console import progress_bar
 from yukon_agents.support.extras import require_extra
-from yukon_env.compiled.jit import Array
-from yukon_env.engine.cards import GIVE_UP
-from yukon_env.engine.games import ENV_IDS
-from yukon_env.envs.single import SolitaireEnv
-from yukon_env.errors import InputError, quoted
-from yukon_env.text.notation import layout_of
+from yukon_agents.support.isolation import own_random_state
+from yukon_agents.support.limits import CEILING_STATES
+from yukon_env.compiled import Array
+from yukon_env.deal_lists import Chunk, Deals
+from yukon_env.engine import ENV_IDS, GIVE_UP, HouseRules, Rules, layout_of, rules_of
+from yukon_env.envs import End, SolitaireEnv
+from yukon_env.errors import InputError, one_of, quoted
+from yukon_env.text import one_line
 
-FORMAT = 1
+# Format 2 adds the house rules, so a dataset that has none is written as format 1.
+FORMAT = 2
 # A dataset is built in memory, at about 600 bytes a step.
 MAX_GAMES = 50_000
 
@@ -62,17 +67,19 @@ class _Recorder:
     reward: str
 
     def __call__(self, chunk: Chunk) -> list[Recording | None]:
-        job = self.job
+        job, [player] = self.job, self.job.players
         env, starts = (
-            SolitaireEnv(job.game, job.mode, self.reward),
-            chunk.states(job.game, job.mode),
+            SolitaireEnv(reward=self.reward, **job.rules.options()),
+            chunk.states(job.rules),
         )
-        games = job.play(job.entrants[0], chunk, starts, None)
+        ends, lines = job.play(player, chunk, starts, None)
         return [
-            _record(env, str(name), layout_of(start).text(), actions or [GIVE_UP])
-            if end == "won" or job.entrants[0].make
+            _record(
+                env, str(name), one_line(layout_of(starts[index])), lines.of(index) or [GIVE_UP]
+            )
+            if ends[index] == End.WON or player.make
             else None
-            for name, start, end, actions in zip(chunk.names(), starts, *games, strict=True)
+            for index, name in enumerate(chunk.names)
         ]
 
 
@@ -102,9 +109,12 @@ def _require_new_dataset(dataset_id: str) -> None:
         raise InputError(f"the Minari dataset {dataset_id} already exists; choose another id")
 
 
-def _write_minari(games: list[Recording], about: dict[str, Any], dataset_id: str) -> None:
+def _write_minari(
+    games: list[Recording], rules: Rules, about: dict[str, Any], dataset_id: str
+) -> None:
     import minari
     from minari.data_collector import EpisodeBuffer
+    from minari.storage import get_dataset_path
 
     buffers = [
         EpisodeBuffer(
@@ -118,39 +128,119 @@ def _write_minari(games: list[Recording], about: dict[str, Any], dataset_id: str
         )
         for game in games
     ]
-    env = gymnasium.make(ENV_IDS[about["game"]], mode=about["mode"], reward=about["reward"])
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "`.*` is set to None")  # Author, address and the like.
-        dataset = minari.create_dataset_from_buffers(
-            dataset_id, buffers, env, algorithm_name=about["agent"], description="yukon-env games"
-        )
-    dataset.storage.update_metadata({"yukon_env_format": FORMAT})
+    env = gymnasium.make(
+        ENV_IDS[rules.game], mode=rules.mode, reward=about["reward"], **rules.house_rules()
+    )
+    if env.spec:  # With a limit in it, a recovered environment would be hidden under a wrapper.
+        env.spec.max_episode_steps = None
+    folder = get_dataset_path(dataset_id)
+    _require_new_dataset(dataset_id)
+    try:
+        with warnings.catch_warnings(), writing(folder):
+            warnings.filterwarnings(
+                "ignore", "`.*` is set to None"
+            )  # Author, address and the like.
+            dataset = minari.create_dataset_from_buffers(
+                dataset_id,
+                buffers,
+                env,
+                algorithm_name=about["agent"],
+                description="yukon-env games",
+            )
+            dataset.storage.update_metadata({"yukon_env_format": about["format"]})
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)  # Half a dataset would block its id.
+        raise
 
 
-def export_games(
-    job: Job, deals: DealList, reward: str, workers: Workers, path: Path | None, minari: str | None
-) -> dict[str, Any]:
-    if (path is None) == (minari is None):
+@dataclass(frozen=True)
+class Exported:
+    """What `export` wrote.
+
+    Attributes:
+        games: How many games the dataset holds.
+        steps: How many steps they have in all.
+        skipped: How many deals the solver found no win in, which are left out.
+    """
+
+    format: int
+    game: str
+    mode: str
+    house_rules: HouseRules
+    reward: str
+    agent: str
+    games: int
+    steps: int
+    skipped: int
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `yukon export --json` prints."""
+        return asdict(self)
+
+
+def export(
+    agent: PlayerSource = "ppo",
+    *,
+    game: str = "russian",
+    mode: str = "standard",
+    deals: Deals | None = None,
+    count: int | None = None,
+    file: PathLike | None = None,
+    to: PathLike | None = None,
+    minari: str | None = None,
+    reward: str = "win",
+    seed: int = 0,
+    effort: int | None = None,
+    max_states: int = CEILING_STATES,
+    allow_pickle: bool = False,
+    allow_import: bool = False,
+    normalizer: Normalizer = None,
+    workers: int | None = None,
+    cluster: str | None = None,
+    **house_rules: Unpack[HouseRules],
+) -> Exported:
+    """Save a player's games with their observations, masks, actions and rewards.
+
+    The arguments that are not listed here are those of `evaluate`.
+
+    Args:
+        agent: Any one player, or `"solver"`, which gives only the games that it wins.
+        deals: At most 50,000, as the dataset is built in memory.
+        to: A `.npz` file to write.
+        minari: In place of `to`, the id of a new Minari dataset, such as `"alaska/ppo-v0"`.
+        reward: `win` or `progress`.
+    """
+    rules, reward = (
+        rules_of(game, mode, **house_rules),
+        one_of("reward", reward, ("win", "progress")),
+    )
+    finder = PlayerFinder(rules, effort, allow_pickle, allow_import, normalizer)
+    job = Job(rules, max_states, find_players([agent], finder)[0], seed)
+    listed, where = (
+        chosen_deals(deals, file, count),
+        Workers(workers, cluster).suited_to(job.players),
+    )
+    if (to is None) == (minari is None):
         raise InputError("give either --to FILE.npz or --minari ID")
-    if len(deals) > MAX_GAMES:
+    if len(listed) > MAX_GAMES:
         raise InputError(f"a dataset holds at most {MAX_GAMES:,} games; use --count")
-    if path:
-        require_output(path, ".npz")
-    else:
-        _require_new_dataset(str(minari))
+    path = None if to is None else require_output(to, ".npz")
+    if minari is not None:
+        _require_new_dataset(minari)
+
     recordings: list[Recording | None] = []
-    with progress_bar(f"Playing {job.game}") as show:
-        for part in map_chunks(_Recorder(job, reward), deals, 0, workers):
+    with own_random_state(), progress_bar(f"Playing {rules.game}") as show:
+        for part in map_chunks(_Recorder(job, reward), listed, 0, where, job.chunk_size):
             recordings += part
-            show(len(recordings) / len(deals), f"{len(recordings):,} deals")
-    games = [game for game in recordings if game]
+            show(len(recordings) / len(listed), f"{len(recordings):,} deals")
+    games = [recording for recording in recordings if recording]
     if not games:
         raise InputError("the solver won none of these deals, so there is no game to export")
-    about = {"format": FORMAT, "game": job.game, "mode": job.mode, "reward": reward.lower()}
-    about["agent"] = job.entrants[0].name
+    version, name = FORMAT if rules.house_rules() else 1, job.players[0].name
+    about = {"format": version, **rules.options(), "reward": reward, "agent": name}
     if path:
         _write_npz(games, about, path)
     else:
-        _write_minari(games, about, str(minari))
-    steps = sum(len(game.actions) for game in games)
-    return about | {"games": len(games), "steps": steps, "skipped": len(deals) - len(games)}
+        _write_minari(games, rules, about, str(minari))
+    counts = len(games), sum(len(one.actions) for one in games), len(listed) - len(games)
+    return Exported(version, rules.game, rules.mode, rules.house_rules(), reward, name, *counts)

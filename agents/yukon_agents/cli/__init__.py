@@ -1,16 +1,27 @@
-"""The `yukon` command. Commands import what they need when they run, so that help is instant."""
+"""The `yukon` command. Each command parses, calls one public function, and prints.
 
+The library is imported only when a command runs, so that help is instant.
+"""
+
+import io
 import os
 import signal
 import sys
+import traceback
+import warnings
 from collections.abc import Callable, Sequence
+from importlib import metadata
 
 from cyclopts import App, CycloptsError, Parameter
 
 from yukon_agents.cli import inspecting, measuring, training
-from yukon_agents.support.console import printable
+from yukon_agents.support.console import say
 
-_BAD_INPUT = 2
+_FAILED = 2
+
+
+def _version() -> str:
+    return metadata.version("yukon-env")
 
 
 def _app() -> App:
@@ -20,12 +31,14 @@ def _app() -> App:
         help_format="plaintext",
         default_parameter=Parameter(negative=()),
         result_action="return_value",
+        version=_version,
     )
     commands: tuple[Callable[..., None], ...] = (
         training.train,
         measuring.evaluate,
         measuring.benchmark,
         measuring.solve,
+        measuring.difficulty,
         inspecting.show,
         inspecting.replay,
         inspecting.hint,
@@ -33,37 +46,52 @@ def _app() -> App:
         training.plot,
     )
     for order, command in enumerate(commands):
-        app.command(command, sort_key=order)
+        app.command(command, sort_key=order, version=_version)
     return app
 
 
-def _fail(message: object) -> int:
-    print(f"yukon: error: {printable(str(message))}", file=sys.stderr)
-    return _BAD_INPUT
+def _cause(error: Exception) -> str | None:
+    """The line that explains a failure, or None for a bug of ours."""
+    is_unusable = isinstance(error, ImportError) and error.name == "yukon_env"
+    if is_unusable or isinstance(error, CycloptsError):
+        return str(error)
+    from yukon_agents.support.user_code import blame_in
+    from yukon_env import InputError, WorkError
+
+    if isinstance(error, MemoryError):
+        return f"out of memory: {error}".removesuffix(": ")
+    if blame := blame_in(error):
+        traceback.print_exception(error)
+        return blame
+    return str(error) if isinstance(error, InputError | WorkError | OSError) else None
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    stops = (signal.SIGINT, signal.SIGTERM)
-    earlier = {stop: signal.signal(stop, signal.default_int_handler) for stop in stops}
+def _run(arguments: Sequence[str] | None) -> int:
     try:
         _app()(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
-    except CycloptsError as error:
-        return _fail(error)
-    except ValueError as error:
-        from yukon_env.errors import InputError
-
-        if not isinstance(error, InputError):
-            raise
-        return _fail(error)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except OSError as error:
-        return _fail(error)
+    except Exception as error:
+        if (cause := _cause(error)) is None:
+            raise
+        say(f"yukon: error: {cause}")
+        return _FAILED
+    return 0
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    stops = (signal.SIGINT, signal.SIGTERM)
+    earlier = {stop: signal.signal(stop, signal.default_int_handler) for stop in stops}
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: say(f"yukon: warning: {message}")
+            return _run(arguments)
     finally:
         for stop, handler in earlier.items():
             signal.signal(stop, handler)
-    return 0

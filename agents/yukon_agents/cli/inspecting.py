@@ -1,16 +1,16 @@
 """`show`, `replay` and `hint`."""
 
 import itertools
-import shutil
 import sys
-import tempfile
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+import yukon_agents as agents
 from yukon_agents.cli.options import (
     NO_DEALS,
+    OWN_RULES,
     USUAL_PLAYERS,
     AsJson,
     DealOptions,
@@ -18,12 +18,23 @@ from yukon_agents.cli.options import (
     MaxStates,
     Mode,
     PlayerOptions,
-    game_and_mode,
+    RuleOptions,
+    keywords,
     print_json,
     quiet_stdout,
+    whole,
 )
 from yukon_agents.support.console import printable
 from yukon_agents.support.limits import SOLVE_STATES
+
+if TYPE_CHECKING:
+    from yukon_env.engine import Layout
+
+
+def table_of(layout: "Layout") -> str:
+    from yukon_env.render import as_text
+
+    return as_text(layout, colour=sys.stdout.isatty())
 
 
 def show(
@@ -31,25 +42,23 @@ def show(
     source: DealOptions = NO_DEALS,
     game: Game = "russian",
     mode: Mode = "standard",
+    rules: RuleOptions = OWN_RULES,
     as_json: AsJson = False,
 ) -> None:
     """Print positions as they were read: a table on a terminal, and a line each in a pipe.
 
     Example: yukon show --deals pysol:1
     """
-    from yukon_env.render.text import as_text
+    from yukon_env import positions
 
-    layouts = source.layouts(game_and_mode(game, mode)[1])
-    # Held back until all is read, so that a bad line leaves no partial output.
-    with tempfile.TemporaryFile("w+", encoding="utf-8") as held:
-        for index, layout in enumerate(layouts):
-            if as_json:
-                held.write((",\n" if index else '{"positions": [\n') + f'  "{layout.text()}"')
-            else:
-                held.write((as_text(layout) if sys.stdout.isatty() else layout.text()) + "\n")
-        held.write("\n]}\n" if as_json else "")
-        held.seek(0)
-        shutil.copyfileobj(held, sys.stdout)
+    listed = positions(game, source.source(), count=source.count, mode=mode, **keywords(rules))
+    on_terminal = sys.stdout.isatty()
+    for index, position in enumerate(listed):
+        if as_json:
+            print(",\n" if index else '{"positions": [\n', f' "{position}"', end="")
+        else:
+            print(table_of(position.layout()) if on_terminal else position)
+    print("\n]}\n" if as_json else "", end="")
 
 
 def replay(
@@ -58,6 +67,7 @@ def replay(
     game: Annotated[str | None, Parameter(help="russian (the default), alaska or yukon.")] = None,
     agent: Annotated[str | None, Parameter(help="Who plays; planner by default.")] = None,
     mode: Annotated[str | None, Parameter(help="standard, thoughtful or open.")] = None,
+    rules: RuleOptions = OWN_RULES,
     source: DealOptions = NO_DEALS,
     saved: Annotated[
         Path | None, Parameter(name="--from", help="Rows saved by evaluate or solve.")
@@ -72,36 +82,23 @@ def replay(
 
     Example: yukon replay --game alaska --agent ppo --deals 0:20 --to game.html
     """
-    from yukon_agents.analysis.replays import choosing, writing
-    from yukon_agents.analysis.replays.analysis import analyse
-    from yukon_agents.evaluation.bulk import Job
-    from yukon_env.errors import InputError
-
-    writing.require_replay_path(to)
-    if saved:
-        if source.file or source.count:
-            raise InputError("with --from, choose the row by --deals and --agent")
-        row = choosing.saved_game(saved, source.deals, {"game": game, "mode": mode, "agent": agent})
-    else:
-        game, mode = game_and_mode(game or "russian", mode or "standard")
-        with quiet_stdout():
-            entrants = players.entrants([agent or "planner"], game, mode)
-            row = choosing.new_game(
-                Job(game, mode, max_states, entrants, players.seed), source.listed()
-            )
-    story = analyse(row, max_states)
-    writing.write_replay(story, to)
+    options = keywords(rules, source, players)
+    with quiet_stdout():
+        result = agents.replay(
+            agent, game=game, mode=mode, saved=saved, to=to, max_states=max_states, **options
+        )
     if as_json:
-        return print_json({"to": str(to), **story.findings()})
-    print(*map(printable, (story.title, story.summary, f"Wrote {to}")), sep="\n")
+        return print_json({"to": str(to), **result.to_dict()})
+    print(result, printable(f"Wrote {to}"), sep="\n")
 
 
 def hint(
     *,
     game: Game = "russian",
     mode: Mode = "standard",
+    rules: RuleOptions = OWN_RULES,
     source: DealOptions = NO_DEALS,
-    effort: Annotated[int | None, Parameter(help="Positions to look at for each move.")] = None,
+    effort: Annotated[int | None, whole("Positions to look at for each move.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Rank the moves of one position by the planner's chance of winning.
@@ -110,19 +107,16 @@ def hint(
 
     Example: yukon hint --game alaska --file my-game.txt
     """
-    from yukon_agents.analysis.hints import Adviser
-    from yukon_env.errors import InputError
-    from yukon_env.render.text import as_text
+    from yukon_env import InputError, positions
 
-    game, mode = game_and_mode(game, mode)
-    layout, *others = itertools.islice(source.layouts(mode), 2)
+    listed = positions(game, source.source(), count=source.count, mode=mode, **keywords(rules))
+    position, *others = itertools.islice(listed, 2)
     if others:
         raise InputError("hint takes one position, but more were given")
-    advice = Adviser(game, effort).rank(layout)
+    hints = agents.hint(position, effort=effort)
     if as_json:
-        moves = [{"move": move, "win_chance": chance} for move, chance in advice]
-        return print_json({"position": layout.hidden().text(), "moves": moves})
-    print(as_text(layout.hidden(), colour=sys.stdout.isatty()))
-    print("Move  Chance of winning" if advice else "There is no legal move.")
-    for move, chance in advice:
+        return print_json({"position": position.to_text(hide=True), **hints.to_dict()})
+    print(table_of(position.layout().hidden()))
+    print("Move  Chance of winning" if hints else "There is no legal move.")
+    for move, chance in hints:
         print(f"{move}  {chance:6.1%}")

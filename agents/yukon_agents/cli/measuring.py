@@ -1,15 +1,18 @@
-"""`evaluate`, `benchmark`, `solve` and `export`."""
+"""`evaluate`, `benchmark`, `solve`, `difficulty` and `export`."""
 
-import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+import yukon_agents as agents
+from yukon_agents.cli.inspecting import table_of
 from yukon_agents.cli.options import (
     ALL_CORES,
     NO_DEALS,
+    OWN_RULES,
     USUAL_PLAYERS,
+    AllowImport,
     AsJson,
     DealOptions,
     Game,
@@ -17,16 +20,27 @@ from yukon_agents.cli.options import (
     Mode,
     Out,
     PlayerOptions,
+    RuleOptions,
     WorkerOptions,
-    game_and_mode,
+    keywords,
+    named_players,
     print_json,
+    print_result,
     quiet_stdout,
+    whole,
 )
-from yukon_agents.support.console import plain_console, printable
+from yukon_agents.support.console import printable, shell_word
 from yukon_agents.support.limits import CEILING_STATES, SOLVE_STATES
 
+if TYPE_CHECKING:
+    from yukon_env import Position
+    from yukon_env.solver import Solution
+
 _PLAYERS = "random, greedy, ppo, search, planner, solver, a run, a checkpoint or module:name."
-Agents = Annotated[list[str] | None, Parameter(help=f"{_PLAYERS} Repeat it for more players.")]
+Agents = Annotated[
+    list[str] | None,
+    Parameter(help=f"{_PLAYERS} Repeat it for more players. NAME=A,B,C is seeds of one method."),
+]
 
 
 def evaluate(
@@ -34,12 +48,17 @@ def evaluate(
     game: Game = "russian",
     agent: Agents = None,
     mode: Mode = "standard",
+    rules: RuleOptions = OWN_RULES,
     source: DealOptions = NO_DEALS,
     players: PlayerOptions = USUAL_PLAYERS,
+    resign: Annotated[
+        float | None, Parameter(help="Give up a game when it is surely lost, or below this chance.")
+    ] = None,
     max_states: MaxStates = CEILING_STATES,
     winnable_only: Annotated[
         bool, Parameter(help="Count deals proved lost as lost, without playing them.")
     ] = False,
+    batch: Annotated[int | None, whole("Games played side by side.")] = None,
     where: WorkerOptions = ALL_CORES,
     out: Out = None,
     as_json: AsJson = False,
@@ -48,22 +67,21 @@ def evaluate(
 
     Example: yukon evaluate --game alaska --agent ppo --agent greedy --deals test --count 1000
     """
-    from yukon_agents.evaluation.bulk import Job, run_job
-    from yukon_agents.evaluation.deal_list import usual_count
-    from yukon_agents.evaluation.report import evaluation_report
-    from yukon_agents.evaluation.summary import evaluation_summary
-
-    game, mode = game_and_mode(game, mode)
     with quiet_stdout():
-        entrants = players.entrants(agent or ["greedy", "ppo"], game, mode)
-        job = Job(game, mode, max_states, entrants, players.seed, winnable_only)
-        tally = run_job(job, source.listed(usual_count(game)), where.chosen(), out)
-    summary = evaluation_summary(job, tally)
-    if as_json:
-        return print_json(summary)
-    plain_console().print(evaluation_report(summary))
-    if out:
-        command = f"yukon replay --from {shlex.quote(str(out))} --to game.html"
+        report = agents.evaluate(
+            named_players(agent) if agent else None,
+            game=game,
+            mode=mode,
+            resign=resign,
+            max_states=max_states,
+            winnable_only=winnable_only,
+            batch=batch,
+            out=out,
+            **keywords(rules, source, players, where),
+        )
+    print_result(report, as_json)
+    if out and not as_json:
+        command = f"yukon replay --from {shell_word(out)} --to game.html"
         print(f"\nTo see a winnable deal that was lost: {printable(command)}")
 
 
@@ -72,7 +90,8 @@ def benchmark(
     game: Annotated[list[str] | None, Parameter(help="One game. All three by default.")] = None,
     agent: Agents = None,
     mode: Mode = "standard",
-    count: Annotated[int | None, Parameter(help="How many test deals of each game.")] = None,
+    rules: RuleOptions = OWN_RULES,
+    count: Annotated[int | None, whole("How many test deals of each game.")] = None,
     full: Annotated[bool, Parameter(help="The deal counts of the published table.")] = False,
     players: PlayerOptions = USUAL_PLAYERS,
     max_states: MaxStates = CEILING_STATES,
@@ -87,38 +106,41 @@ def benchmark(
 
     Example: yukon benchmark --to benchmark.png
     """
-    from yukon_agents.analysis.charts.benchmark import draw_benchmark
-    from yukon_agents.analysis.charts.figure import require_chart_path
-    from yukon_agents.evaluation.bulk import Job, run_job
-    from yukon_agents.evaluation.deal_list import named_deals
-    from yukon_agents.evaluation.report import evaluation_report
-    from yukon_agents.evaluation.summary import FORMAT, evaluation_summary
-    from yukon_agents.players.loading import FAIR_PLAYERS
-    from yukon_agents.support.limits import FULL_BENCHMARK, QUICK_BENCHMARK
-    from yukon_env.engine.games import GAMES
-
-    counts, jobs, summaries = FULL_BENCHMARK if full else QUICK_BENCHMARK, [], []
+    options = keywords(rules, players, where)
+    options |= {k: v for k, v in (("game", game), ("players", agent and named_players(agent))) if v}
     with quiet_stdout():
-        for name, mode_name in dict.fromkeys(game_and_mode(one, mode) for one in game or GAMES):
-            entrants = players.entrants(agent or list(FAIR_PLAYERS), name, mode_name)
-            jobs.append(Job(name, mode_name, max_states, entrants, players.seed, name == "russian"))
-        require_chart_path(to)
-        for job in jobs:
-            deals = named_deals("test", counts[job.game] if count is None else count)
-            tally = run_job(job, deals, where.chosen(), rows and rows / f"{job.game}.jsonl")
-            summaries.append(evaluation_summary(job, tally))
-    draw_benchmark(summaries, to)
+        reports = agents.benchmark(
+            mode=mode, count=count, full=full, max_states=max_states, to=to, rows=rows, **options
+        )
     if as_json:
-        return print_json({"format": FORMAT, "chart": str(to), "games": summaries})
-    for summary in summaries:
-        plain_console().print(evaluation_report(summary), "")
+        games = [report.to_dict() for report in reports.values()]
+        return print_json({"format": games[0]["format"], "chart": str(to), "games": games})
+    for report in reports.values():
+        print_result(report, as_json=False)
+        print()
     print(printable(f"Wrote {to}"))
+
+
+def _print_solution(name: object, position: "Position", solution: "Solution", limit: int) -> None:
+    verdict = {
+        "won": f"won in {len(solution.moves)} moves",
+        "lost": "lost, whatever is played",
+        "unknown": f"unknown at the limit of {limit:,} positions (--max-states)",
+    }[solution.verdict]
+    print(table_of(position.layout()))
+    print(
+        f"{position.game.title()}, deal {name}: {verdict}. Positions searched: {solution.states:,}."
+    )
+    moves = [f"{number:4}. {move}" for number, move in enumerate(solution.moves, start=1)]
+    for start in range(0, len(moves), 7):
+        print("".join(moves[start : start + 7]))
 
 
 def solve(
     *,
     game: Game = "russian",
     mode: Mode = "standard",
+    rules: RuleOptions = OWN_RULES,
     source: DealOptions = NO_DEALS,
     max_states: MaxStates = SOLVE_STATES,
     without: Annotated[
@@ -133,20 +155,46 @@ def solve(
 
     Example: yukon solve --game russian --deals 0:100000
     """
-    from yukon_agents.evaluation.bulk import Job, rows_of, run_job
-    from yukon_agents.evaluation.report import ceiling_sentence, solution_report
-    from yukon_agents.evaluation.results import read_rows
-    from yukon_agents.evaluation.summary import solve_summary
+    from yukon_env import positions, solver
+    from yukon_env.deal_lists import deal_list
 
-    job, deals = Job(*game_and_mode(game, mode), max_states, without=without or ()), source.listed()
-    if len(deals) == 1 and not (out or as_json):
-        return print(solution_report(next(rows_of(job, deals)), max_states))
-    summary = solve_summary(job, run_job(job, deals, where.chosen(), out))
-    if as_json:
-        return print_json(summary)
-    if out and len(deals) == 1:
-        return print(solution_report(next(read_rows(out)), max_states))
-    plain_console().print(f"{job.game.title()}, {job.mode} mode. {ceiling_sentence(summary)}")
+    deals, off = deal_list(source.source(), source.count), without or ()
+    if len(deals) > 1 or out or as_json:
+        options = keywords(rules, where)
+        verdicts = agents.solve(
+            deals, game=game, mode=mode, max_states=max_states, without=off, out=out, **options
+        )
+        if len(deals) > 1 or as_json:
+            return print_result(verdicts, as_json)
+    [name], [position] = deals.names, positions(game, deals, mode=mode, **keywords(rules))
+    _print_solution(name, position, solver.solve(position, max_states, without=off), max_states)
+
+
+def difficulty(
+    *,
+    game: Game = "russian",
+    mode: Mode = "standard",
+    rules: RuleOptions = OWN_RULES,
+    source: DealOptions = NO_DEALS,
+    agent: Annotated[str, Parameter(help="The policy: ppo, a run or a checkpoint.")] = "ppo",
+    games: Annotated[int, whole("How many times to play each deal.")] = 20,
+    seed: Annotated[int, whole("Seeds the policy's choices.")] = 0,
+    allow_import: AllowImport = False,
+    max_states: MaxStates = CEILING_STATES,
+    where: WorkerOptions = ALL_CORES,
+    to: Annotated[Path | None, Parameter(help="A .jsonl file with a row for each deal.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Rate each deal by how often a policy that samples its moves wins it.
+
+    Example: yukon difficulty --game alaska --deals 0:1000 --to rated.jsonl
+    """
+    options = keywords(rules, source, where, allow_import=allow_import, max_states=max_states)
+    with quiet_stdout():
+        result = agents.difficulty(
+            game=game, mode=mode, agent=agent, games=games, seed=seed, to=to, **options
+        )
+    print_result(result, as_json)
 
 
 def export(
@@ -154,6 +202,7 @@ def export(
     game: Game = "russian",
     agent: Annotated[str, Parameter(help=_PLAYERS)] = "ppo",
     mode: Mode = "standard",
+    rules: RuleOptions = OWN_RULES,
     source: DealOptions = NO_DEALS,
     to: Annotated[Path | None, Parameter(help="A .npz file.")] = None,
     minari: Annotated[str | None, Parameter(help="A Minari id, such as alaska/ppo-v0.")] = None,
@@ -167,17 +216,11 @@ def export(
 
     Example: yukon export --game alaska --agent solver --deals 0:1000 --to games.npz
     """
-    from yukon_agents.analysis.datasets import export_games
-    from yukon_agents.evaluation.bulk import Job
-
-    game, mode = game_and_mode(game, mode)
+    options = keywords(rules, source, players, where, reward=reward, max_states=max_states)
     with quiet_stdout():
-        job = Job(game, mode, max_states, players.entrants([agent], game, mode), players.seed)
-        result = export_games(job, source.listed(), reward, where.chosen(), to, minari)
+        result = agents.export(agent, game=game, mode=mode, to=to, minari=minari, **options)
     if as_json:
-        return print_json(result)
-    print(
-        printable(f"Wrote {result['games']:,} games, {result['steps']:,} steps, to {to or minari}")
-    )
-    if result["skipped"]:
-        print(f"The solver found no win in {result['skipped']:,} deals, which are left out.")
+        return print_json(result.to_dict())
+    print(printable(f"Wrote {result.games:,} games, {result.steps:,} steps, to {to or minari}"))
+    if result.skipped:
+        print(f"The solver found no win in {result.skipped:,} deals, which are left out.")

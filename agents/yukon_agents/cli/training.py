@@ -1,25 +1,47 @@
 """`train` and `plot`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from yukon_agents.cli.options import AsJson, print_json
-from yukon_agents.support.console import plain_console, printable
+import yukon_agents as agents
+from yukon_agents.cli.options import (
+    OWN_RULES,
+    AllowImport,
+    AsJson,
+    RuleOptions,
+    keywords,
+    print_result,
+    quiet_stdout,
+    whole,
+)
+from yukon_agents.support.console import printable
 
 
 def train(
     *,
     game: Annotated[str | None, Parameter(help="russian (the default), alaska or yukon.")] = None,
     mode: Annotated[str | None, Parameter(help="standard, thoughtful or open.")] = None,
+    rules: RuleOptions = OWN_RULES,
     config: Annotated[Path | None, Parameter(help="A YAML recipe. Flags override it.")] = None,
     steps: Annotated[str | None, Parameter(help="Stop after this many steps.")] = None,
     minutes: Annotated[str | None, Parameter(help="Stop after this much training.")] = None,
     seed: Annotated[str | None, Parameter(help="Seeds the network and the deals.")] = None,
+    policy: Annotated[str | None, Parameter(help="moves, flat or module:name.")] = None,
+    init: Annotated[
+        str | None, Parameter(help="First weights: a run, a checkpoint or ppo.")
+    ] = None,
+    deals: Annotated[str | None, Parameter(help="A pool to train on: 0:1000, or a file.")] = None,
+    closing: Annotated[
+        str | None, Parameter(help="The table's deals: test, validation or none.")
+    ] = None,
     run: Annotated[Path | None, Parameter(help="The run's folder; a new one by default.")] = None,
-    resume: Annotated[bool, Parameter(help="Carry on with the run in --run.")] = False,
-    workers: Annotated[int | None, Parameter(help="Processes for the closing table.")] = None,
+    resume: Annotated[
+        bool, Parameter(help="Carry on with the run in --run. A larger budget extends it.")
+    ] = False,
+    allow_import: AllowImport = False,
+    workers: Annotated[int | None, whole("Processes for the closing table.")] = None,
     as_json: AsJson = False,
     **setting: Annotated[str, Parameter(help="Any setting of a recipe, such as --device cuda.")],
 ) -> None:
@@ -27,29 +49,26 @@ def train(
 
     Example: yukon train --game alaska --minutes 3
     """
-    from yukon_agents.evaluation.report import evaluation_report
-    from yukon_agents.evaluation.workers import Workers
-    from yukon_agents.training import run as training
-
-    flags = {
-        "game": game,
-        "mode": mode,
-        "steps": steps,
-        "minutes": minutes,
-        "seed": seed,
-        **setting,
-    }
+    flags: dict[str, Any] = {"game": game, "mode": mode, "steps": steps, "minutes": minutes}
+    flags |= {"seed": seed, "policy": policy, "init": init, "deals": deals, "closing": closing}
+    flags |= keywords(rules) | setting
     changes = {name.replace("-", "_"): value for name, value in flags.items() if value is not None}
-    result = training.train(config, changes, run, resume, Workers(workers))
-    if as_json:
-        return print_json(result)
-    console = plain_console()
-    console.print(printable(f"{result['run']} trained for {result['steps']:,} steps.") + "\n")
-    console.print(evaluation_report(result["evaluation"]))
+    with quiet_stdout():
+        result = agents.train(
+            config=config,
+            run=run,
+            resume=resume,
+            allow_import=allow_import,
+            workers=workers,
+            **changes,
+        )
+    print_result(result, as_json)
 
 
 def plot(
-    *runs: Annotated[Path, Parameter(help="Run folders. Seeds of one recipe form a band.")],
+    *runs: Annotated[
+        Path, Parameter(help="Run folders, or .csv files. Seeds of one recipe form a band.")
+    ],
     to: Annotated[Path, Parameter(help="A .png, .svg or .pdf file.")] = Path("curves.png"),
     x: Annotated[Literal["steps", "minutes"], Parameter(help="The horizontal axis.")] = "steps",
 ) -> None:
@@ -57,7 +76,5 @@ def plot(
 
     Example: yukon plot runs/* --to curves.png
     """
-    from yukon_agents.analysis.charts.curves import draw_curves
-
-    draw_curves(runs, x, to)
+    agents.plot(*runs, to=to, x=x)
     print(printable(f"Wrote {to}"))

@@ -6,88 +6,113 @@ from typing import NamedTuple
 import numpy as np
 
 from yukon_agents.players.base import BuiltInPlayer, Player
-from yukon_env.compiled.jit import Array, kernel
-from yukon_env.engine.cards import ACTIONS, GIVE_UP
-from yukon_env.engine.moves import replays_to_a_win
-from yukon_env.envs import episode
-from yukon_env.envs.batch import Batch
+from yukon_agents.players.resigning import resignations
+from yukon_agents.support.user_code import blaming
+from yukon_env.compiled import Array, kernel
+from yukon_env.engine import ACTIONS, GIVE_UP, Rules, replays_to_a_win
+from yukon_env.envs import ENDS, STEP_LIMIT, Batch, End
 from yukon_env.errors import InputError, quoted
+from yukon_env.solver import Lines
+
+# How a deal can turn out for a player: as a game ends, or else unplayed or given up.
+ENDINGS = (*ENDS, "unwinnable", "undecided", "resigned")
+UNWINNABLE, UNDECIDED, RESIGNED = range(len(ENDS), len(ENDINGS))
 
 
 class Played(NamedTuple):
-    ends: Array  # indexes into episode.ENDS
-    lengths: Array
-    lines: Array
-
-    def actions(self, index: int) -> list[int]:
-        actions: list[int] = self.lines[index, : self.lengths[index]].tolist()
-        return actions
+    ends: Array  # indexes into ENDINGS
+    lines: Lines
 
 
-class PlayerError(InputError):
-    """A user's player failed."""
+class _BadAnswerError(InputError):
+    """A user's player returned what is not a move."""
 
 
 @kernel
-def _wins_replay(starts: Array, played: Played) -> bool:
+def wins_replay(starts: Array, played: Played) -> bool:
+    """Whether each win holds on the bare rules, with no mask and no observation."""
     for game in range(len(starts)):
-        line = played.lines[game, : played.lengths[game]]
-        if played.ends[game] == episode.WON and not replays_to_a_win(starts[game], line):
+        line = played.lines.actions[game, : played.lines.lengths[game]]
+        if played.ends[game] == End.WON and not replays_to_a_win(starts[game], line):
             return False
     return True
 
 
+def no_games(size: int) -> Played:
+    lines = Lines(np.zeros(size, np.int16), np.empty((size, STEP_LIMIT), np.int16))
+    return Played(np.zeros(size, np.int8), lines)
+
+
 def _checked(answer: object, masks: Array) -> Array:
-    actions = np.asarray(answer)
+    try:
+        actions = np.asarray(answer)
+    except ValueError:
+        actions = np.empty(0)
     if actions.shape != (len(masks),) or actions.dtype.kind not in "iu":
         shown = actions.tolist()[0] if actions.shape == (1,) else answer
-        raise PlayerError(f"returned {quoted(shown)}, not one whole-number action for each game")
+        raise _BadAnswerError(
+            f"returned {quoted(shown)}, not one whole-number action for each game"
+        )
     legal = (actions >= 0) & (actions < ACTIONS)
     legal[legal] = masks[legal, actions[legal]]
     if not legal.all():
-        raise PlayerError(f"returned illegal action {actions[~legal][0]}, which is not in the mask")
+        raise _BadAnswerError(
+            f"returned illegal action {actions[~legal][0]}, which is not in the mask"
+        )
     return actions
 
 
-def _play(player: Player, game: str, mode: str, starts: Array, seed: int) -> Played:
+def _play(player: Player, rules: Rules, starts: Array, seed: int, resign: float | None) -> Played:
     size = len(starts)
-    batch, games = Batch(game, size, mode=mode), np.arange(size)
+    batch, games, played = Batch(rules, size), np.arange(size), no_games(size)
+    lengths, lines = played.lines
     batch.start(games, starts)
     observations, masks = batch.show()
-    lines, lengths = np.empty((size, episode.STEP_LIMIT), np.int16), np.zeros(size, np.int64)
+    player.reset(size, seed)
     while len(games):
         offered = masks[games].view(np.bool_)
-        try:
-            if len(games) == size and not lengths.any():
-                player.reset(size, seed)
-            chosen = _checked(
-                player.act(observations[games], offered.copy(), games.copy()), offered
-            )
-        except (Exception, SystemExit) as error:
-            if isinstance(player, BuiltInPlayer) or isinstance(error, PlayerError):
-                raise
-            raise PlayerError(f"raised {type(error).__name__}: {error}") from error
+        if resign is not None:
+            quitting = resignations(player, rules, resign, observations[games], offered, games)
+            quitting &= ~offered[:, GIVE_UP]
+            played.ends[games[quitting]] = RESIGNED
+            games, offered = games[~quitting], offered[~quitting]
+            if not len(games):
+                break
+        chosen = _checked(player.act(observations[games], offered.copy(), games.copy()), offered)
         actions = np.full(size, GIVE_UP)
         actions[games] = lines[games, lengths[games]] = chosen
         lengths += actions != GIVE_UP
         observations, masks, _, ends, *_ = batch.step(actions)
-        games = np.flatnonzero(ends == episode.PLAYING)
-    played = Played(ends, lengths, lines)
-    if not _wins_replay(starts, played):
-        raise RuntimeError("a win does not replay on the plain engine; please report this")
+        played.ends[games] = ends[games]
+        games = np.flatnonzero(played.ends == 0)
+    if not wins_replay(starts, played):
+        raise RuntimeError("a win does not replay; please report this")
     return played
 
 
 def play_deals(
-    player: Player, game: str, mode: str, starts: Array, names: Sequence[object], seed: int
+    player: Player,
+    rules: Rules,
+    starts: Array,
+    seed: int = 0,
+    resign: float | None = None,
+    *,
+    who: str = "the player",
+    names: Sequence[object] = (),
 ) -> Played:
-    """`names` are only for errors: the player never gets them."""
+    """`who` and the deals' `names` are only for errors: the player never gets them."""
+    if isinstance(player, BuiltInPlayer):
+        return _play(player, rules, starts, seed, resign)
+    where = f"deal {names[0]}" if len(names) == 1 else f"one of deals {names[0]} to {names[-1]}"
     try:
-        return _play(player, game, mode, starts, seed)
-    except PlayerError as error:
-        if len(starts) == 1:
-            raise PlayerError(f"on deal {names[0]} {error}") from error
-        # A batch does not say which deal was at fault, so look for it one deal at a time.
-        for index in range(len(starts)):
-            play_deals(player, game, mode, starts[index : index + 1], [names[index]], seed)
-        raise PlayerError(f"on one of deals {names[0]} to {names[-1]} {error}") from error
+        with blaming(f"{who} on {where}"):
+            return _play(player, rules, starts, seed, resign)
+    except _BadAnswerError as error:
+        failure: Exception = InputError(f"{who} on {where} {error}")
+    except Exception as error:
+        failure = error
+    # A batch does not say which deal was at fault, so look for it one deal at a time.
+    for index in range(len(names) if len(names) > 1 else 0):
+        one = slice(index, index + 1)
+        play_deals(player, rules, starts[one], seed, resign, who=who, names=names[one])
+    raise failure

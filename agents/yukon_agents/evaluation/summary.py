@@ -1,93 +1,154 @@
-"""From a tally to the JSON that commands print."""
+"""From the outcomes of each deal to the figures that commands print."""
 
 import itertools
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Mapping
 
-from yukon_agents.evaluation.bulk import Job, Tally
-from yukon_agents.evaluation.statistics import allowing_for, paired, wilson
-from yukon_env.solver.search import VERDICTS
+import numpy as np
 
-FORMAT = 1
-EXPERT_BANDS = {"russian": (0.12, 0.15)}
+from yukon_agents.evaluation.job import Job, Outcomes
+from yukon_agents.evaluation.play import RESIGNED
+from yukon_agents.evaluation.statistics import (
+    allowing_for,
+    mcnemar,
+    over_seeds_and_deals,
+    paired,
+    wilson,
+)
+from yukon_agents.storage.summaries import (
+    FORMAT,
+    AgentSummary,
+    Band,
+    Ceiling,
+    Difference,
+    Heading,
+    Share,
+    SolveSummary,
+    Summary,
+)
+from yukon_env.compiled import Array
+from yukon_env.deal_lists import DealNames
+from yukon_env.engine import DEAL_SETS, Rules, rules_of
+from yukon_env.envs import End
+from yukon_env.solver import Verdict
 
-Summary = dict[str, Any]
+EXPERT_BANDS = {rules_of("russian"): Band(low=0.12, high=0.15)}
+_NEVER_PICKED = 100
+
+Methods = Mapping[str, list[int]]  # for each row of a table, which of the job's players it holds
 
 
-def _count(tally: Tally, holds: Callable[[str, tuple[bool, ...]], bool]) -> int:
-    return sum(count for outcome, count in tally.outcomes.items() if holds(*outcome))
+def expert_band(rules: Rules, deals: DealNames) -> Band | None:
+    """The quote is about the standard game, on deals as they come and not ones that were picked."""
+    span, *others = deals.spans
+    usual_starts = (0, 1, *(numbers.start for numbers in DEAL_SETS.values()))
+    is_run = len(deals) >= _NEVER_PICKED or (len(deals) > 1 and span.numbers.start in usual_starts)
+    return EXPERT_BANDS.get(rules) if is_run and not others and not span.is_given else None
 
 
-def _heading(job: Job) -> Summary:
-    return {"format": FORMAT, "game": job.game, "mode": job.mode}
+def heading(rules: Rules) -> Heading:
+    return {
+        "format": FORMAT,
+        "game": rules.game,
+        "mode": rules.mode,
+        "house_rules": rules.house_rules(),
+    }
 
 
-def _ceiling(job: Job, tally: Tally) -> Summary:
-    counts = dict.fromkeys(VERDICTS, 0)
-    for (verdict, _), count in tally.outcomes.items():
-        counts[verdict] += count
-    deals, won, unknown = tally.outcomes.total(), counts["won"], counts["unknown"]
+def _ceiling(job: Job, outcomes: Outcomes) -> Ceiling:
+    won, lost, unknown = np.bincount(outcomes.verdicts, minlength=len(Verdict)).tolist()
+    deals = len(outcomes.verdicts)
     return {
         "deals": deals,
-        **counts,
+        "won": won,
+        "lost": lost,
+        "unknown": unknown,
         "low": won / deals,
         "high": (won + unknown) / deals,
         "interval": allowing_for(unknown, won, deals),
-        "max_states": job.max_states,
-        "states": tally.states,
+        "max_states": int(job.max_states),
+        "states": int(outcomes.states.sum(dtype=np.int64)),
     }
 
 
-def solve_summary(job: Job, tally: Tally) -> Summary:
-    return _heading(job) | _ceiling(job, tally)
+def solve_summary(job: Job, outcomes: Outcomes) -> SolveSummary:
+    return {**heading(job.rules), **_ceiling(job, outcomes)}
 
 
-def _agent(job: Job, tally: Tally, index: int) -> Summary:
-    entrant, deals = job.entrants[index], tally.outcomes.total()
-    wins = _count(tally, lambda _, won: won[index])
+def _count(marks: Array) -> int | float:
+    """For several seeds, the mean of their counts."""
+    return int(marks.sum()) if len(marks) == 1 else float(marks.sum() / len(marks))
+
+
+def _interval(won: Array) -> list[float]:
+    low, high = wilson(_count(won), won.shape[1])
+    if len(won) == 1:
+        return [low, high]
+    wider = over_seeds_and_deals(won)[0]
+    return [min(low, wider[0]), max(high, wider[1])]
+
+
+def _share_of_winnable(won: Array, verdicts: Array) -> Share | None:
     # A player can win a deal that the solver left undecided.
-    surely = _count(tally, lambda verdict, won: verdict == "won" or won[index])
-    perhaps = _count(tally, lambda verdict, _: verdict != "lost")
-    share = None
-    if surely:
-        interval = [wilson(wins, perhaps)[0], wilson(wins, surely)[1]]
-        share = {"low": wins / perhaps, "high": wins / surely, "interval": interval}
-    timed = tally.timed_games[entrant.name]
+    surely, perhaps = (verdicts == Verdict.WON) | won.any(axis=0), verdicts != Verdict.LOST
+    if not surely.any():
+        return None
+    low, high = won[:, perhaps], won[:, surely]
+    interval = [_interval(low)[0], _interval(high)[1]]
+    return {"low": float(low.mean()), "high": float(high.mean()), "interval": interval}
+
+
+def _agent(job: Job, outcomes: Outcomes, name: str, members: list[int]) -> AgentSummary:
+    player, ends = job.players[members[0]], outcomes.ends[members]
+    won, (timed, seconds) = ends == End.WON, outcomes.timing[members].sum(axis=0).tolist()
+    moves = int(outcomes.lengths[members].sum(dtype=np.int64))
+    plays_all = player.make and not job.winnable_only
+    summary: AgentSummary = {
+        "agent": name,
+        "deals": won.shape[1],
+        "wins": _count(won),
+        "win_rate": float(won.mean()),
+        "interval": _interval(won),
+        "of_winnable": _share_of_winnable(won, outcomes.verdicts),
+        "sees_every_card": player.make is None,
+        "effort": player.effort,
+        "seconds_per_game": seconds / timed if timed else None,
+        "wins_per_1000_moves": 1000 * int(won.sum()) / moves if plays_all and moves else None,
+        "resigned": _count(ends == RESIGNED),
+    }
+    if len(members) > 1:
+        summary["seeds"] = won.mean(axis=1).tolist()
+    return summary
+
+
+def _difference(won: Mapping[str, Array], first: str, second: str) -> Difference:
+    if won[first].mean() < won[second].mean():
+        first, second = second, first
+    ours, theirs = won[first], won[second]
+    if len(ours) == len(theirs) == 1:
+        ahead, behind = int((ours & ~theirs).sum()), int((theirs & ~ours).sum())
+        lead = (ahead - behind) / ours.size
+        interval, p_value = paired(ahead, behind, ours.size), mcnemar(ahead, behind)
+    else:
+        lead = float(ours.mean() - theirs.mean())
+        interval, p_value = over_seeds_and_deals(ours, theirs)
     return {
-        "agent": entrant.name,
-        "deals": deals,
-        "wins": wins,
-        "win_rate": wins / deals,
-        "interval": wilson(wins, deals),
-        "of_winnable": share,
-        "sees_every_card": entrant.make is None,
-        "effort": entrant.effort,
-        "seconds_per_game": tally.microseconds[entrant.name] / 1e6 / timed if timed else None,
+        "first": first,
+        "second": second,
+        "difference": lead,
+        "interval": interval,
+        "p_value": p_value,
     }
 
 
-def _difference(job: Job, tally: Tally, first: int, second: int) -> Summary:
-    ahead = _count(tally, lambda _, won: won[first] and not won[second])
-    behind = _count(tally, lambda _, won: won[second] and not won[first])
-    if ahead < behind:
-        return _difference(job, tally, second, first)
+def evaluation_summary(job: Job, methods: Methods, deals: DealNames, outcomes: Outcomes) -> Summary:
+    won = {name: outcomes.ends[members] == End.WON for name, members in methods.items()}
     return {
-        "first": job.entrants[first].name,
-        "second": job.entrants[second].name,
-        "difference": (ahead - behind) / tally.outcomes.total(),
-        "interval": paired(ahead, behind, tally.outcomes.total()),
-    }
-
-
-def evaluation_summary(job: Job, tally: Tally) -> Summary:
-    players, band = range(len(job.entrants)), EXPERT_BANDS.get(job.game)
-    return _heading(job) | {
-        "seed": job.seed,
+        **heading(job.rules),
+        "seed": int(job.seed),
         "winnable_only": job.winnable_only,
-        "agents": [_agent(job, tally, index) for index in players],
-        "ceiling": _ceiling(job, tally),
-        "expert": band and {"low": band[0], "high": band[1]},
-        "differences": [
-            _difference(job, tally, *two) for two in itertools.combinations(players, 2)
-        ],
+        "resign": job.resign,
+        "agents": [_agent(job, outcomes, *method) for method in methods.items()],
+        "ceiling": _ceiling(job, outcomes),
+        "expert": expert_band(job.rules, deals),
+        "differences": [_difference(won, *two) for two in itertools.combinations(won, 2)],
     }

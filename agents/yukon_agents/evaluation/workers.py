@@ -1,28 +1,34 @@
 """Where chunks of deals run: here, in local processes, or on a Dask cluster.
 
-All three are a `concurrent.futures.Executor`, and results come back in the order of the deals.
+The last two are a `concurrent.futures.Executor`, and results come back in the order of the deals.
 """
 
 import contextlib
+import logging
 import multiprocessing
 import os
+import pickle
 import signal
 import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent import futures
 from typing import NamedTuple, TypeVar
 
-from yukon_agents.evaluation.deal_list import Chunk, DealList
+from yukon_agents.players.loading import PlayerSpec
+from yukon_agents.support.console import say
 from yukon_agents.support.extras import require_extra
-from yukon_env.errors import InputError, whole_number
+from yukon_agents.support.user_code import blame_in
+from yukon_env.deal_lists import Chunk, DealList
+from yukon_env.errors import InputError, WorkError, whole_number
 
 _CHUNK_SECONDS = 0.3
 _LARGEST_CHUNK = 2048
 # How far others may run ahead of one slow chunk, for each worker.
 _LEAD = 64
+_MOST_ON_WINDOWS = 60
 
 Result = TypeVar("Result")
 
@@ -37,62 +43,108 @@ class Workers(NamedTuple):
 
     def local_count(self) -> int:
         wanted = all_cores() if self.processes is None else self.processes
-        return whole_number("workers", wanted, 1, 1024)
+        count = whole_number("workers", wanted, 1, 1024)
+        return min(count, _MOST_ON_WINDOWS) if sys.platform == "win32" else count
+
+    def suited_to(self, players: Sequence[PlayerSpec]) -> "Workers":
+        """Players in memory stay in this process, unless the user asks for workers."""
+        self.local_count()
+        in_memory = [player for player in players if player.in_memory]
+        if in_memory and self in (Workers(), Workers(1)):
+            return Workers(1)
+        for player in in_memory:
+            import cloudpickle
+
+            try:
+                cloudpickle.dumps(player)
+            except (TypeError, pickle.PicklingError) as error:
+                raise InputError(
+                    f"player {player.name} cannot be sent to a worker ({error}); use workers=1"
+                ) from error
+        return self
 
 
-def _serve_parent() -> None:
+def _serve(parent: int) -> None:
     """Leave Ctrl-C to the parent, and never outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     sys.stdout = sys.stderr
-    parent = multiprocessing.parent_process()
 
     def watch() -> None:
-        assert parent is not None
-        parent.join()
+        while os.getppid() == parent:
+            time.sleep(0.2)
         os._exit(1)
 
-    threading.Thread(target=watch, daemon=True).start()
+    if sys.platform != "win32":  # There a process keeps the id of a parent that has gone.
+        threading.Thread(target=watch, daemon=True).start()
 
 
 @contextlib.contextmanager
 def _processes(count: int) -> Iterator[tuple[futures.Executor, int]]:
+    import loky
+
     # Forked workers start at once with the kernels loaded, but threads do not survive a fork.
     quiet = sys.platform == "linux" and "torch" not in sys.modules and threading.active_count() == 1
-    context = multiprocessing.get_context("fork" if quiet else "spawn")
-    others = set(multiprocessing.active_children())
-    with futures.ProcessPoolExecutor(count, context, _serve_parent) as pool:
-        try:
-            yield pool, count
-        except BaseException as error:
-            for worker in set(multiprocessing.active_children()) - others:
-                worker.kill()
-            # The pool would wait for good on a result that a worker was halfway through sending.
-            pool._result_queue._writer.close()  # type: ignore[attr-defined]
-            if isinstance(error, futures.BrokenExecutor):
-                raise InputError("a worker process died, perhaps out of memory") from error
-            raise
+    start = (
+        {"context": multiprocessing.get_context("fork")}
+        if quiet
+        else {"env": {"OMP_NUM_THREADS": "1"}}
+    )
+    pool = loky.ProcessPoolExecutor(count, initializer=_serve, initargs=(os.getpid(),), **start)
+    try:
+        yield pool, count
+    except futures.BrokenExecutor as error:
+        raise WorkError("a worker process died, perhaps out of memory") from error
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+@contextlib.contextmanager
+def _quiet(logger: logging.Logger) -> Iterator[None]:
+    level = logger.level
+    logger.setLevel(logging.CRITICAL + 1)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
 
 
 @contextlib.contextmanager
 def _cluster(address: str) -> Iterator[tuple[futures.Executor, int]]:
     require_extra("distributed", "cluster", "--cluster")
-    from distributed import Client
+    from distributed import Client, KilledWorker
 
     try:
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from error
-    with client:
-        threads = sum(client.nthreads().values())
-        if not threads:
-            print("The cluster has no workers yet; waiting for one.", file=sys.stderr)
-        yield client.get_executor(pure=False), max(threads, 2)
+    # Dask logs a traceback for each failure that is reported in one line below.
+    with _quiet(logging.getLogger("distributed")), _quiet(logging.getLogger("tornado")), client:
+        try:
+            threads = sum(client.nthreads().values())
+            if not threads:
+                say("The cluster has no workers yet; waiting for one.")
+            yield client.get_executor(pure=False), max(threads, 2)
+        except KilledWorker as error:
+            raise WorkError(
+                "the cluster's workers keep dying on these deals, perhaps out of memory"
+            ) from error
+        except Exception as error:
+            if blame_in(error):
+                raise
+            if isinstance(error, ModuleNotFoundError) or "deserialization" in str(error):
+                raise WorkError(
+                    "the cluster cannot load the work; install this release of yukon-env, and any "
+                    "player of your own, on the scheduler and on every worker"
+                ) from error
+            if isinstance(error, futures.CancelledError) or client.status != "running":
+                raise WorkError(f"lost the Dask scheduler at {address}") from error
+            raise
 
 
 def _timed(job: Callable[[Chunk], Result], chunk: Chunk) -> tuple[Result, float]:
     started = time.perf_counter()
-    return job(chunk), (time.perf_counter() - started) / len(chunk.numbers)
+    return job(chunk), (time.perf_counter() - started) / chunk.size
 
 
 def _next_size(size: int, seconds_a_deal: float) -> int:
@@ -100,34 +152,49 @@ def _next_size(size: int, seconds_a_deal: float) -> int:
 
 
 def map_chunks(
-    job: Callable[[Chunk], Result], deals: DealList, start: int, workers: Workers
+    job: Callable[[Chunk], Result],
+    deals: DealList,
+    start: int,
+    workers: Workers,
+    fixed: int | None = None,
 ) -> Generator[Result, None, None]:
-    """The job's result for each chunk from index `start`. Chunks are sized to take a moment."""
+    """The job's result for each chunk from index `start`.
+
+    Chunks end at multiples of `fixed`, or else are sized to take a moment.
+    """
     count, size = workers.local_count(), 1
+
+    def take(most: int) -> Chunk:
+        nonlocal start
+        chunk = deals.chunk(start, fixed - start % fixed if fixed else most)
+        start += chunk.size
+        return chunk
+
     # The first deals run here, so that kernels compile once and a short job starts no process.
-    alone_until = time.perf_counter() + 0.1
+    alone_until = time.perf_counter() + (0 if fixed else 0.1)
     while start < len(deals) and not workers.cluster:
-        if count > 1 and time.perf_counter() > alone_until and start + 1 < len(deals):
+        if count > 1 and time.perf_counter() >= alone_until and start + (fixed or 1) < len(deals):
             break
-        chunk = deals.chunk(start, size if count == 1 else min(size, 16))
-        result, seconds = _timed(job, chunk)
-        start, size = start + len(chunk.numbers), _next_size(len(chunk.numbers), seconds)
+        result, seconds = _timed(job, chunk := take(size if count == 1 else min(size, 16)))
+        size = _next_size(chunk.size, seconds)
         yield result
     if start == len(deals):
         return
 
     place = _cluster(workers.cluster) if workers.cluster else None
-    with place or _processes(min(count, len(deals) - start)) as (executor, count):
+    with place or _processes(min(count, -((start - len(deals)) // (fixed or 1)))) as (
+        executor,
+        count,
+    ):
         ordered: deque[futures.Future[tuple[Result, float]]] = deque()
         running: set[futures.Future[tuple[Result, float]]] = set()
         while ordered or start < len(deals):
             while start < len(deals) and len(running) < 2 * count and len(ordered) < _LEAD * count:
-                chunk = deals.chunk(start, min(size, 1 + (len(deals) - start) // (4 * count)))
+                chunk = take(min(size, 1 + (len(deals) - start) // (4 * count)))
                 ordered.append(executor.submit(_timed, job, chunk))
                 running.add(ordered[-1])
-                start += len(chunk.numbers)
             done, running = futures.wait(running, return_when=futures.FIRST_COMPLETED)
-            for future in done:
-                size = _next_size(size, future.result()[1])
             while ordered and ordered[0].done():
                 yield ordered.popleft().result()[0]
+            for future in done:
+                size = _next_size(size, future.result()[1])

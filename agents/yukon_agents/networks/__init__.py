@@ -1,1 +1,12 @@
-"""One folder a network."""
+"""One folder a network. Each folder's `NETWORK` is found by the folder's name."""
+
+from yukon_agents.networks.base import Network, Prediction, TorchForm
+from yukon_agents.networks.loading import (
+    CUSTOM,
+    SHIPPED,
+    find_checkpoint,
+    load_network,
+    network_class,
+    network_of,
+    policy_names,
+)

@@ -5,24 +5,40 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from yukon_env.compiled.jit import Array, kernel
-from yukon_env.compiled.streams import signed
-from yukon_env.encodings.observation import Views, fingerprint
-from yukon_env.engine.deals import LAST_DEAL
-from yukon_env.engine.games import game_number
-from yukon_env.envs.batch import MAX_GAMES
+from yukon_env.compiled import Array, kernel, stream_of
+from yukon_env.encodings import Views, fingerprint, read_views
+from yukon_env.engine import Rules
+from yukon_env.envs import MAX_GAMES
 from yukon_env.errors import InputError, whole_number
 
 
 @runtime_checkable
 class Player(Protocol):
-    """Plays many games at once, from observations and masks alone."""
+    """Plays many games at once, from observations and masks alone.
+
+    Any object with these two methods is one. It may also have `win_chances`, with the arguments of
+    `act`, which gives its own estimate for each row when `evaluate` lets players resign.
+    """
 
     def reset(self, games: int, seed: int) -> None:
-        """Forget everything: `games` new games begin, numbered from 0."""
+        """Forget everything, as new games begin.
+
+        Args:
+            games: How many. They are numbered from 0.
+            seed: For the player's random choices.
+        """
 
     def act(self, observations: Array, masks: Array, games: Array) -> Array:
-        """An action for each row. `games` says which of the unfinished games each row is from."""
+        """Choose a move in each unfinished game.
+
+        Args:
+            observations: Uint8 of shape (rows, 163).
+            masks: Booleans of shape (rows, 417), true for the actions on offer.
+            games: Shape (rows,): which game each row is from.
+
+        Returns:
+            An action for each row.
+        """
 
 
 @kernel
@@ -32,18 +48,20 @@ def _absorb(observations: Array, games: Array, streams: Array) -> None:
 
 
 class BuiltInPlayer(ABC):
-    """A `Player` that can also be called on one observation and mask."""
+    """A `Player` that works on checked views, with a random stream for each game."""
 
-    def __init__(self, game: str) -> None:
-        self._game = game_number(game)
+    effort: int | None = None
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
         self.reset(1, 0)
 
     def reset(self, games: int = 1, seed: int = 0) -> None:
-        seed = signed(whole_number("seed", seed, 0, LAST_DEAL))
+        seed = stream_of(seed)
         self._streams = np.full(whole_number("games", games, 1, MAX_GAMES), seed, np.int64)
 
     def act(self, observations: Array, masks: Array, games: Array) -> Array:
-        views, games = Views(self._game, observations, masks), np.asarray(games)
+        views, games = read_views(self.rules, observations, masks), np.asarray(games)
         count = len(self._streams)
         if games.shape != (len(views.states),) or games.dtype.kind not in "iu":
             raise InputError("games must hold one whole number for each observation")
@@ -55,9 +73,6 @@ class BuiltInPlayer(ABC):
         actions = np.empty(len(games), np.int64)
         self._choose(views, games, self._streams[games], actions)
         return actions
-
-    def __call__(self, observation: Array, mask: Array) -> int:
-        return int(self.act(observation, mask, np.zeros(1, np.int64))[0])
 
     @abstractmethod
     def _choose(self, views: Views, games: Array, streams: Array, actions: Array) -> None:

@@ -1,113 +1,211 @@
-"""From a player's name to the player."""
+"""From whatever names a player to the player."""
 
+import contextlib
 import copy
-import re
+import inspect
+import os
+import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, Unpack
 
-from yukon_agents.players import planner, search
+import numpy as np
+
+from yukon_agents.networks import SHIPPED, find_checkpoint, network_of
+from yukon_agents.networks.custom import CustomNetwork
+from yukon_agents.networks.planner import PlannerNetwork
+from yukon_agents.players import outside, planner, search
 from yukon_agents.players.base import BuiltInPlayer, Player
-from yukon_agents.players.outside import import_player, unpickle_player
-from yukon_agents.players.ppo import PPOPlayer
-from yukon_agents.players.simple import GreedyPlayer, RandomPlayer
-from yukon_agents.storage.checkpoint import Checkpoint, load_checkpoint, under
-from yukon_env.engine.games import GAMES, MODES, game_number, mode_number
-from yukon_env.errors import InputError, quoted, unknown
+from yukon_agents.players.greedy import GreedyPlayer
+from yukon_agents.players.ppo import PolicyPlayer
+from yukon_agents.players.random import RandomPlayer
+from yukon_agents.storage.checkpoint import Checkpoint
+from yukon_agents.storage.files import PathLike
+from yukon_agents.storage.parts import StoredRun, UserCode
+from yukon_agents.support.user_code import import_named, is_import_name
+from yukon_env.compiled import Array, stream_of
+from yukon_env.encodings import checked_masks, checked_observations
+from yukon_env.engine import HouseRules, Rules, rules_of
+from yukon_env.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from sb3_contrib import MaskablePPO
+    from stable_baselines3.common.vec_env import VecNormalize
 
 FAIR_PLAYERS = ("random", "greedy", "ppo", "search", "planner")
+SOLVER = "solver"
+
+PlayerSource: TypeAlias = "PathLike | Player | type[Player] | outside.ChooseAction | MaskablePPO"
+Normalizer: TypeAlias = "PathLike | VecNormalize | None"
 
 
-class Entrant(NamedTuple):
+class PlayerSpec(NamedTuple):
     """A named player, in a form that can be sent to a worker."""
 
     name: str
     make: Callable[[], Player] | None  # None for the solver, which is given the position instead
-    identity: str = ""  # changes if the same name could play differently
+    identity: str = ""  # changes when the name is known to stand for another player
     effort: int | None = None
+    takes_batches: bool = False  # whether it is the user's, and pays for each call of `act`
+    in_memory: bool = False  # whether it exists only in this process
 
 
-def shipped_path(player: str, game: str) -> Path:
-    return Path(__file__).parents[1] / "weights" / f"{player}-{game}.safetensors"
+def built_in(name: str, player: BuiltInPlayer, identity: str = "") -> PlayerSpec:
+    in_torch = isinstance(getattr(player, "network", None), CustomNetwork)
+    return PlayerSpec(name, partial(copy.copy, player), identity, player.effort, in_torch, in_torch)
 
 
-def built_in(name: str, player: BuiltInPlayer, identity: str = "") -> Entrant:
-    return Entrant(name, partial(copy.copy, player), identity, getattr(player, "effort", None))
+def trained_player(
+    checkpoint: Checkpoint, rules: Rules, effort: int | None, user_code: UserCode
+) -> BuiltInPlayer:
+    network = network_of(checkpoint, rules, user_code)
+    if isinstance(network, PlannerNetwork):
+        return planner.PlannerPlayer(network, planner.DEFAULT_EFFORT if effort is None else effort)
+    return PolicyPlayer(network)
 
 
-def trained_player(checkpoint: Checkpoint, source: Path | str, effort: int | None) -> BuiltInPlayer:
-    game, network = checkpoint.about["game"], checkpoint.about["network"]
-    weights = under("play", checkpoint.arrays)
-    if network == "planner":
-        effort = planner.DEFAULT_EFFORT if effort is None else effort
-        return planner.PlannerPlayer(game, weights, source, effort)
-    if network not in ("moves", "flat"):
-        raise InputError(f"{source} holds an unknown kind of network, {quoted(network)}")
-    return PPOPlayer(game, network, weights, source)
+def _itself(player: Player) -> Player:
+    return player
 
 
-def _first(load: Callable[[str], tuple[Player, str]], name: str) -> Player:
-    return load(name)[0]
+@dataclass(frozen=True)
+class PlayerFinder:
+    """The options that loading any player may need."""
 
+    rules: Rules
+    effort: int | None = None
+    allow_pickle: bool = False
+    allow_import: bool = False
+    normalizer: Normalizer = None
 
-def _checkpoint_path(path: Path) -> Path:
-    if path.is_dir():
-        return path / "best.safetensors"
-    return path.with_suffix(".safetensors") if path.suffix == ".json" else path
-
-
-def find_entrant(
-    name: str, game: str, mode: str, effort: int | None = None, allow_pickle: bool = False
-) -> Entrant:
-    game, mode = GAMES[game_number(game)], MODES[mode_number(mode)]
-    known = name.strip().lower()
-    if known == "solver":
-        return Entrant(known, None)
-    if known in ("random", "greedy"):
-        return built_in(known, (RandomPlayer if known == "random" else GreedyPlayer)(game))
-    if known == "search":
-        effort = search.DEFAULT_EFFORT if effort is None else effort
-        return built_in(known, search.SearchPlayer(game, effort))
-    if known in ("ppo", "planner"):
-        name, path = known, shipped_path(known, game)
-        checkpoint = load_checkpoint(path)
-    elif re.fullmatch(r"[^\W\d][\w.]*:[\w.]+", name) and not Path(name).exists():
-        return Entrant(name, partial(_first, import_player, name), import_player(name)[1])
-    elif not name or not Path(name).exists():
-        if Path(name).suffix or len(Path(name).parts) > 1:
-            raise InputError(f"there is no run or checkpoint at {name}")
-        raise unknown("player", name, (*FAIR_PLAYERS, "solver"))
-    elif Path(name).suffix.lower() == ".zip":
-        if not allow_pickle:
-            raise InputError(
-                f"loading {name} runs pickle, which can run any code; "
-                "if you trust the file, add --allow-pickle"
+    def find(self, source: PlayerSource) -> PlayerSpec:
+        if not isinstance(source, str | os.PathLike):
+            name = getattr(source, "__name__", type(source).__name__)
+            return self._users(name, partial(_itself, self._wrapped(source, name)), in_memory=True)
+        name = os.fspath(source)
+        known, path = name.strip().lower() if isinstance(source, str) else "", Path(name)
+        if known == SOLVER:
+            return PlayerSpec(known, None)
+        if known in ("random", "greedy"):
+            return built_in(
+                known, (RandomPlayer if known == "random" else GreedyPlayer)(self.rules)
             )
-        return Entrant(name, partial(_first, unpickle_player, name), unpickle_player(name)[1])
-    else:
-        path = _checkpoint_path(Path(name))
-        checkpoint = load_checkpoint(path)
-        checkpoint.require_for(path, game, mode)
-    return built_in(name, trained_player(checkpoint, path, effort), checkpoint.about["sha256"])
+        if known == "search":
+            effort = search.DEFAULT_EFFORT if self.effort is None else self.effort
+            return built_in(known, search.SearchPlayer(self.rules, effort))
+        if is_import_name(name) and not path.exists():
+            spec = self._users(name, partial(self._imported, name))
+            module = Path(getattr(sys.modules[name.partition(":")[0]], "__file__", None) or "")
+            return spec._replace(identity=outside.file_digest(module))
+        if path.suffix.lower() == ".zip" and path.is_file():
+            outside.require_pickle_consent(path, self.allow_pickle)
+            digest = outside.file_digest(path)
+            return self._users(name, partial(self._unpickled, path, digest))._replace(
+                identity=digest
+            )
+        is_shipped = known.partition("-")[0] in SHIPPED
+        if not (is_shipped or (name and path.exists()) or path.suffix or len(path.parts) > 1):
+            raise unknown("player", name, (*FAIR_PLAYERS, SOLVER))
+        return self._trained(source, known if known in SHIPPED else name)
+
+    def _trained(self, source: PathLike, name: str) -> PlayerSpec:
+        checkpoint = find_checkpoint(source, self.rules.game)
+        if name not in SHIPPED and Path(source).exists():
+            checkpoint.require_for(self.rules)
+        user_code = UserCode.allowing(self.allow_import)
+        if isinstance(source, StoredRun):
+            user_code |= source.user_code
+        player = trained_player(checkpoint, self.rules, self.effort, user_code)
+        return built_in(name, player, checkpoint.identity())
+
+    def _users(self, name: str, make: Callable[[], Player], in_memory: bool = False) -> PlayerSpec:
+        takes_batches = not isinstance(make(), outside.FunctionPlayer)
+        return PlayerSpec(name, make, "", None, takes_batches, in_memory)
+
+    def _wrapped(self, source: object, name: str) -> Player:
+        if not outside.is_model(source):
+            return outside.users_player(source, name)
+        normalizer = self.normalizer
+        if isinstance(normalizer, str | os.PathLike):
+            outside.require_pickle_consent(Path(normalizer), self.allow_pickle)
+            normalizer = outside.unpickle_normalizer(Path(normalizer))
+        return outside.ModelPlayer(source, name, self.rules, normalizer)
+
+    def _imported(self, name: str) -> Player:
+        return self._wrapped(import_named(name), name)
+
+    def _unpickled(self, path: Path, digest: str) -> Player:
+        return self._wrapped(outside.unpickle_model(path, digest), str(path))
+
+
+class LoadedPlayer:
+    """A `Player` that can also be called on one game. `load_player` makes one from any source.
+
+    Masks may be of any numeric type. The player behind it always gets booleans.
+    """
+
+    def __init__(self, player: Player) -> None:
+        self._player = player
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._player, name)
+
+    def reset(self, games: int = 1, seed: int = 0) -> None:
+        """Forget everything, as `games` new games begin."""
+        stream_of(seed)
+        self._player.reset(games, seed)
+
+    def act(self, observations: Array, masks: Array, games: Array) -> Array:
+        """An action for each row, as in `Player.act`."""
+        seen = checked_observations(observations)
+        return np.asarray(
+            self._player.act(seen, checked_masks(masks, len(seen)), np.asarray(games))
+        )
+
+    def __call__(self, observation: Array, mask: Array) -> int:
+        """The action for one observation, of shape (163,), and its mask, (417,)."""
+        return int(self.act(observation, mask, np.zeros(1, np.int64))[0].__index__())
 
 
 def load_player(
-    name: str | Path,
+    name: PlayerSource,
     game: str,
     *,
     mode: str = "standard",
     seed: int = 0,
     effort: int | None = None,
     allow_pickle: bool = False,
-) -> Any:
-    """A fair player by name, run folder, checkpoint or `module:name`.
+    allow_import: bool = False,
+    normalizer: Normalizer = None,
+    **house_rules: Unpack[HouseRules],
+) -> LoadedPlayer:
+    """A fresh fair player, which shares no state with any other.
 
-    Call it as `player(observation, mask)`, or use the batched `reset` and `act`.
+    Args:
+        name: A built-in name, a run, a checkpoint, `module:name`, a `.zip`, or a function, object
+            or model in memory.
+        game: `russian`, `alaska` or `yukon`.
+        mode: `standard`, `thoughtful` or `open`.
+        seed: For the player's random choices.
+        effort: Positions that `search` and `planner` look at for each turned card.
+        allow_pickle: Let it load a `.zip` or a saved normaliser, which can run any code.
+        allow_import: Let a run import the policy class that it names.
+        normalizer: The `VecNormalize` that a model trained under, or its file.
+        **house_rules: `empty_column`, `foundation_returns` and `face_down`.
     """
-    entrant = find_entrant(str(name), game, mode, effort, allow_pickle)
-    if entrant.make is None:
+    rules = rules_of(game, mode, **house_rules)
+    spec = PlayerFinder(rules, effort, allow_pickle, allow_import, normalizer).find(name)
+    if spec.make is None:
         raise InputError("the solver needs every card; use yukon_env.solver.solve on a Position")
-    player = entrant.make()
-    player.reset(1, seed)
-    return player
+    player = spec.make()
+    if not (isinstance(player, BuiltInPlayer | outside.ModelPlayer) or inspect.isclass(name)):
+        player = copy.copy(player)
+        with contextlib.suppress(TypeError, RuntimeError):  # It holds a file, a lock or the like.
+            player = copy.deepcopy(player)
+    loaded = LoadedPlayer(player)
+    loaded.reset(1, seed)
+    return loaded

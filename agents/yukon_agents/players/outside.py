@@ -1,72 +1,137 @@
-"""Players that users bring: `module:name`, and a model saved by Stable-Baselines3."""
+"""Players that users bring: functions, objects, and models of Stable-Baselines3."""
 
 import functools
 import hashlib
-import importlib
 import inspect
-import operator
-import sys
+import pickle
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from yukon_agents.players.base import Player
-from yukon_env.compiled.jit import Array
-from yukon_env.envs.batch import action_space, observation_space
+from yukon_agents.support.isolation import own_torch_state
+from yukon_agents.support.user_code import blaming, import_from_here
+from yukon_env.compiled import Array
+from yukon_env.encodings import encode, encoding_of, read_views
+from yukon_env.engine import Rules
 from yukon_env.errors import InputError, quoted
+
+if TYPE_CHECKING:
+    from sb3_contrib import MaskablePPO
+    from stable_baselines3.common.vec_env import VecNormalize
+
+ChooseAction = Callable[[Array, Array], int]
+"""From one observation, of shape (163,), and its boolean mask, (417,), to an action."""
 
 
 class FunctionPlayer:
-    """A function from one observation and mask to an action."""
-
-    def __init__(self, function: Callable[[Array, Array], Any]) -> None:
+    def __init__(self, function: ChooseAction) -> None:
         self._function = function
 
-    def reset(self, games: int = 1, seed: int = 0) -> None:
+    def reset(self, games: int, seed: int) -> None:
+        pass
+
+    def act(self, observations: Array, masks: Array, games: Array) -> Any:
+        return list(map(self._function, observations, masks))
+
+
+def users_player(source: Any, name: str) -> Player:
+    """A class gives a new object."""
+    with blaming(f"player {name}"):
+        found = source() if inspect.isclass(source) else source
+    if isinstance(found, Player):
+        return found
+    if not callable(found):
+        raise InputError(f"{quoted(name)} is neither a function nor an object with reset and act")
+    return FunctionPlayer(found)
+
+
+def file_digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
+
+
+def is_model(source: object) -> bool:
+    """Without importing torch to find out."""
+    return any(kind.__name__ in ("BaseAlgorithm", "BasePolicy") for kind in type(source).__mro__)
+
+
+class ModelPlayer:
+    """The likeliest move of a MaskablePPO model, or of its policy, in any of our encodings."""
+
+    def __init__(
+        self, model: Any, name: str, rules: Rules, normalizer: "VecNormalize | None"
+    ) -> None:
+        self._policy, self._rules = getattr(model, "policy", model), rules
+        if "action_masks" not in inspect.signature(self._policy.predict).parameters:
+            raise InputError(f"{name} takes no action masks; train it with MaskablePPO")
+        encoding = encoding_of(rules, model.observation_space, model.action_space)
+        if encoding is None:
+            raise InputError(f"{name} was trained on other observations or actions than these")
+        self._encoding, self._normalizer = encoding, None
+        if self._policy is not model and _saw_normalised(model):
+            self._normalizer = normalizer or model.get_vec_normalize_env()
+            if self._normalizer is None:
+                raise InputError(
+                    f"{name} was trained under VecNormalize, whose statistics it does not hold; "
+                    "pass the file that VecNormalize.save wrote as --normalizer, or in Python the "
+                    "file or the object as normalizer="
+                )
+        elif self._policy is model:
+            self._normalizer = normalizer
+
+    def reset(self, games: int, seed: int) -> None:
         pass
 
     def act(self, observations: Array, masks: Array, games: Array) -> Array:
-        return np.array(list(map(self._function, observations, masks)))
+        shown = encode(self._encoding, read_views(self._rules, observations, masks))
+        inputs = self._normalizer.normalize_obs(shown.inputs) if self._normalizer else shown.inputs
+        training = self._policy.training
+        choices = self._policy.predict(inputs, deterministic=True, action_masks=shown.masks)[0]
+        self._policy.set_training_mode(training)
+        return shown.decode(choices)
 
-    def __call__(self, observation: Array, mask: Array) -> int:
-        return operator.index(self._function(observation, mask))
+
+def _saw_normalised(model: Any) -> bool:
+    # These two are the only trace of VecNormalize in a saved model.
+    seen, original = model._last_obs, model._last_original_obs  # noqa: SLF001
+    wrapper = model.get_vec_normalize_env()
+    if wrapper is not None or original is None:
+        return bool(wrapper and wrapper.norm_obs)
+    return bool(
+        seen is None or seen.dtype != original.dtype or not np.isin(seen, range(-128, 128)).all()
+    )
 
 
-@functools.cache
-def import_player(name: str) -> tuple[Player, str]:
-    """The player, and a digest of its module."""
-    module_name, _, attribute = name.partition(":")
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
+def require_pickle_consent(path: Path, allowed: bool) -> None:
+    if not allowed:
+        raise InputError(
+            f"loading {path} runs pickle, which can run any code; "
+            "if you trust the file, add --allow-pickle (in Python, allow_pickle=True)"
+        )
+
+
+def unpickle_normalizer(path: Path) -> "VecNormalize":
+    from stable_baselines3.common.vec_env import VecNormalize
+
     try:
-        module = importlib.import_module(module_name)
-        found = operator.attrgetter(attribute)(module)
-        found = found() if inspect.isclass(found) else found
-    except (Exception, SystemExit) as error:
-        raise InputError(f"cannot load {quoted(name)}: {type(error).__name__}: {error}") from error
-    if not isinstance(found, Player) and not callable(found):
-        raise InputError(f"{quoted(name)} is neither a function nor an object with reset and act")
-    source = Path(getattr(module, "__file__", None) or "")
-    digest = hashlib.sha256(source.read_bytes()).hexdigest() if source.is_file() else ""
-    return (found if isinstance(found, Player) else FunctionPlayer(found)), digest
+        found = pickle.loads(path.read_bytes())
+    except Exception as error:
+        raise InputError(f"cannot read a saved VecNormalize from {path}: {error}") from error
+    if not isinstance(found, VecNormalize):
+        raise InputError(f"{path} is not a saved VecNormalize")
+    return found
 
 
-@functools.cache
-def unpickle_player(name: str) -> tuple[Player, str]:
-    """A MaskablePPO `.zip` as a player, and the file's digest. This runs code from the file."""
+@functools.lru_cache(maxsize=8)
+def unpickle_model(path: Path, digest: str) -> "MaskablePPO":
+    """This runs code from the file. `digest` keeps a file that is saved again out of the cache."""
     from sb3_contrib import MaskablePPO
 
+    import_from_here()
     try:
-        model = MaskablePPO.load(name, device="cpu")
+        with own_torch_state():
+            return MaskablePPO.load(path, device="cpu")
     except Exception as error:
-        raise InputError(f"{name} is not a saved MaskablePPO model: {error}") from error
-    if (model.observation_space, model.action_space) != (observation_space(), action_space()):
-        raise InputError(f"{name} was trained on other observations or actions than yukon-env's")
-
-    # One game at a time, because torch's rounding changes with the batch.
-    def likeliest(observation: Array, mask: Array) -> int:
-        return int(model.predict(observation, action_masks=mask, deterministic=True)[0])
-
-    return FunctionPlayer(likeliest), hashlib.sha256(Path(name).read_bytes()).hexdigest()
+        raise InputError(f"cannot load {path} as a MaskablePPO model: {error}") from error

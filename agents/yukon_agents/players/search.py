@@ -2,21 +2,30 @@
 
 import numpy as np
 
-from yukon_agents.players.planning.determinisation import largest, sample_wins
-from yukon_agents.players.planning.following import FollowingPlayer, line_to, line_to_a_win
-from yukon_agents.players.planning.tree import Stretch, begin, expand, is_leaf, new_stretch
-from yukon_env.compiled.jit import Array, helper, kernel, stack_array
-from yukon_env.encodings.observation import Views
-from yukon_env.engine.state import State
-from yukon_env.solver.search import Workspace, new_workspace
+from yukon_agents.players.planning import (
+    FollowingPlayer,
+    Tree,
+    begin,
+    expand,
+    is_leaf,
+    largest,
+    line_to,
+    line_to_a_win,
+    new_tree,
+    sample_wins,
+)
+from yukon_env.compiled import Array, helper, kernel, stack_array
+from yukon_env.encodings import Views
+from yukon_env.engine import State
+from yukon_env.solver import Workspace, new_workspace
 
 DEFAULT_EFFORT = 10_000
 _CANDIDATES = 8
-_STRETCH_STATES = 200
+_TREE_STATES = 200
 
 
 @helper
-def _nearest_leaves(start: State, offered: Array, work: Stretch, leaves: Array) -> tuple[int, int]:
+def _nearest_leaves(start: State, offered: Array, work: Tree, leaves: Array) -> tuple[int, int]:
     """Search breadth first. Returns how many leaves were written, and the positions entered."""
     begin(start, work)
     node, entered, found = 0, 1, 0
@@ -24,7 +33,7 @@ def _nearest_leaves(start: State, offered: Array, work: Stretch, leaves: Array) 
         if is_leaf(node, work):
             leaves[found] = node
             found += 1
-        elif entered < _STRETCH_STATES or not found:
+        elif entered < _TREE_STATES or not found:
             entered = expand(node, offered, entered, work)
         node += 1
     return found, entered
@@ -37,27 +46,27 @@ def _plan(
     offered: Array,
     stream: int,
     effort: int,
-    stretch: Stretch,
+    tree: Tree,
     solver: Workspace,
     line: Array,
-) -> int:
+) -> tuple[int, bool]:
     state = states[0]
-    length = line_to_a_win(state, unseen, solver, line)
+    length, undecided = line_to_a_win(state, unseen, solver, line)
     if length:
-        return length
+        return length, False
     candidates = stack_array(_CANDIDATES, np.int64)
-    leaves, spent = _nearest_leaves(state, offered, stretch, candidates)
+    leaves, spent = _nearest_leaves(state, offered, tree, candidates)
     if leaves <= 1:
-        return line_to(candidates[0], stretch, line) if leaves else 0
+        return (line_to(candidates[0], tree, line) if leaves else 0), undecided
     wins = stack_array(_CANDIDATES, np.float64)[:leaves]
-    sample_wins(candidates[:leaves], stream, effort - spent, stretch, solver, wins)
-    return line_to(candidates[largest(wins)], stretch, line)
+    sample_wins(candidates[:leaves], stream, effort - spent, tree, solver, wins)
+    return line_to(candidates[largest(wins)], tree, line), undecided
 
 
 class SearchPlayer(FollowingPlayer):
     """Chooses among the nearest ways to turn a card by how many shuffles each one wins."""
 
-    def _plan(self, views: Views, row: int, stream: int, line: Array) -> int:
-        work = new_stretch(max(self.effort, _STRETCH_STATES)), new_workspace(5 * self.effort)
+    def _plan(self, views: Views, row: int, stream: int, line: Array) -> tuple[int, bool]:
+        work = new_tree(max(self.effort, _TREE_STATES)), new_workspace(5 * self.effort)
         state, unseen = views.states[row : row + 1], views.unseen[row]
         return _plan(state, unseen, views.offered[row], stream, self.effort, *work, line)

@@ -3,19 +3,22 @@
 import hashlib
 import json
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NotRequired, TypedDict, cast
 
 import numpy as np
 import safetensors
 import safetensors.numpy
 
-from yukon_agents.storage.files import replace_file, require_format
-from yukon_env.compiled.jit import Array
-from yukon_env.errors import InputError
+from yukon_agents.storage.files import replace_file, require_fields
+from yukon_env.compiled import Array
+from yukon_env.engine import HouseRules, Rules, rules_of
+from yukon_env.errors import InputError, warn
+from yukon_env.text import require_format
 
-FORMAT = 1
+FORMAT = 2
 _HEADER_KEY = "yukon-env"
 _REQUIRED = {"network", "game", "mode", "steps", "sha256"}
+_VALUE = "value/"
 
 Arrays = dict[str, Array]
 
@@ -29,6 +32,24 @@ def under(prefix: str, arrays: Arrays) -> Arrays:
     return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}
 
 
+class About(TypedDict):
+    """A checkpoint's header."""
+
+    network: str  # the name of a folder of `networks`
+    encoding: NotRequired[str]  # of its inputs; in format 1, the network's own
+    game: str
+    mode: str
+    house_rules: NotRequired[HouseRules]
+    steps: int
+    config: NotRequired[dict[str, Any]]
+    progress: NotRequired[dict[str, Any]]
+    validation: NotRequired[dict[str, Any]]
+    calibration: NotRequired[list[float]]
+    recipe: NotRequired[str]
+    seed: NotRequired[int]
+    sha256: NotRequired[str]
+
+
 def _digest(arrays: Arrays) -> str:
     digest = hashlib.sha256()
     for name in sorted(arrays):
@@ -37,8 +58,19 @@ def _digest(arrays: Arrays) -> str:
 
 
 class Checkpoint(NamedTuple):
-    about: dict[str, Any]  # `network` is `moves`, `flat` or `planner`
-    arrays: Arrays  # `play/...` for a player; in a run's latest checkpoint, `learn/...` as well
+    about: About
+    # `play/...` chooses moves, and `value/...` is whatever more the values need. A run's latest
+    # checkpoint also has `learn/...`.
+    arrays: Arrays
+    source: str = "the learner"  # for messages
+
+    @property
+    def rules(self) -> Rules:
+        return rules_of(self.about["game"], self.about["mode"], **self.about.get("house_rules", {}))
+
+    def identity(self) -> str:
+        """Equal for checkpoints that play alike."""
+        return _digest({k: v for k, v in self.arrays.items() if not k.startswith(_VALUE)})
 
     def save(self, path: Path) -> None:
         """The one file is replaced atomically. The `.json` beside it is a copy for people."""
@@ -48,13 +80,26 @@ class Checkpoint(NamedTuple):
         replace_file(path, safetensors.numpy.save(arrays, {_HEADER_KEY: text}))
         replace_file(path.with_suffix(".json"), text.encode())
 
-    def require_for(self, path: Path, game: str, mode: str) -> None:
-        for what, wanted in (("game", game), ("mode", mode)):
-            if self.about[what] != wanted:
-                raise InputError(f"{path} was trained for {what} {self.about[what]}, not {wanted}")
+    def require_for(self, rules: Rules) -> None:
+        for what, own, wanted in (
+            ("game", self.about["game"], rules.game),
+            ("mode", self.about["mode"], rules.mode),
+        ):
+            if own != wanted:
+                raise InputError(f"{self.source} was trained for {what} {own}, not {wanted}")
+        if self.rules != rules:
+            warn(f"{self.source} was trained for {self.rules}, and now plays {rules}")
+
+
+def shipped_path(player: str, game: str) -> Path:
+    return Path(__file__).parents[1] / "weights" / f"{player}-{game}.safetensors"
 
 
 def load_checkpoint(path: Path) -> Checkpoint:
+    """A run's folder stands for its best checkpoint, and the readable copy for the real one."""
+    if path.is_dir():
+        path /= "best.safetensors"
+    path = path.with_suffix(".safetensors") if path.suffix == ".json" else path
     if not path.is_file():
         raise InputError(f"there is no checkpoint at {path}")
     foreign = InputError(f"{path} is not a yukon-env checkpoint")
@@ -73,4 +118,7 @@ def load_checkpoint(path: Path) -> Checkpoint:
         raise foreign
     if about["sha256"] != _digest(arrays):
         raise InputError(f"{path} is damaged: its contents do not match its checksum")
-    return Checkpoint(about, arrays)
+    if about.pop("format") == 1 and "standing" in about:
+        about["progress"] = about.pop("standing")
+    require_fields(path, about, About)
+    return Checkpoint(cast(About, about), arrays, str(path))

@@ -2,65 +2,95 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+import secrets
+import shutil
+import time
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import msgspec
 from filelock import FileLock, Timeout
 
-from yukon_env.errors import InputError
+from yukon_env.errors import InputError, WorkError, quoted
+
+PathLike = str | os.PathLike[str]
+_WAITS = (0.01, 0.05, 0.2, 0.5, 1.0)
+
+
+class HeldOpenError(WorkError):
+    """Windows does not let a file be replaced while another program reads it."""
+
+
+def as_path(what: str, value: object) -> Path:
+    if not isinstance(value, str | os.PathLike):
+        raise InputError(f"{what} must be a path, not {quoted(value)}")
+    return Path(value)
 
 
 @contextlib.contextmanager
-def writing(path: Path) -> Iterator[None]:
+def writing(path: Path, failure: type[Exception] = WorkError) -> Iterator[None]:
     """Turn a failure of the disk into an error that names the file."""
     try:
         yield
     except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror or error}") from error
+        raise failure(f"cannot write {path}: {error.strerror or error}") from error
 
 
-def _draft_of(path: Path) -> Path:
-    return path.with_name(f".{path.name}.draft")
+@contextlib.contextmanager
+def _draft_of(target: Path) -> Iterator[Path]:
+    draft = target.with_name(f".{target.name[:40]}.{secrets.token_hex(6)}.draft")
+    try:
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def require_writable(path: Path) -> None:
     """Fail now, before the work, if `path` could not be written afterwards."""
-    if path.is_dir():
-        raise InputError(f"cannot write {path}: it is a folder")
-    if path.exists() and not path.is_file():
-        raise InputError(f"cannot write {path}: it is not a regular file")
-    with writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            _draft_of(path).write_bytes(b"\n")
-        finally:
-            _draft_of(path).unlink(missing_ok=True)
+    with writing(path, InputError):
+        if path.is_dir():
+            raise InputError(f"cannot write {path}: it is a folder")
+        if path.exists() and not path.is_file():
+            raise InputError(f"cannot write {path}: it is not a regular file")
+        if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+            raise InputError(f"cannot write {path}: it is read-only")
+        target = Path(os.path.realpath(path))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with _draft_of(target) as draft:
+            draft.write_bytes(b"\n")
 
 
-def require_output(path: Path, *suffixes: str) -> None:
+def require_output(path: PathLike, *suffixes: str) -> Path:
+    path = as_path("the output", path)
     if path.suffix.lower() not in suffixes:
         raise InputError(f"the name {path} must end in {' or '.join(suffixes)}")
     require_writable(path)
+    return path
 
 
-def replace_file(path: Path, content: bytes) -> None:
-    draft = _draft_of(path)
-    with writing(path):
-        try:
-            with draft.open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+def replace_file(path: Path, content: bytes | Iterable[bytes]) -> None:
+    """Through a symbolic link, it is the link's target that is replaced."""
+    target = Path(os.path.realpath(path))
+    with writing(path), _draft_of(target) as draft:
+        with draft.open("wb") as file:
+            file.writelines([content] if isinstance(content, bytes) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        for wait in _WAITS:
+            with contextlib.suppress(PermissionError):
+                draft.replace(target)
+                return
+            time.sleep(wait)
+        raise HeldOpenError(f"cannot replace {path}: another program may have it open")
 
 
 @contextlib.contextmanager
 def sole_use(path: Path, lock_file: Path) -> Iterator[None]:
     """Refuse a second process. The system frees the lock however its holder ends."""
     lock = FileLock(lock_file, blocking=False)
-    with writing(path):
+    with writing(path, InputError):
         try:
             lock.acquire()
         except Timeout:
@@ -73,11 +103,9 @@ def sole_use(path: Path, lock_file: Path) -> Iterator[None]:
         lock.release()
 
 
-def require_format(what: object, found: object, newest: int) -> None:
-    if not isinstance(found, int) or isinstance(found, bool) or found < 1:
-        raise InputError(f"{what} has no valid format version")
-    if found > newest:
-        raise InputError(
-            f"{what} has format {found}, newer than this release reads ({newest}); "
-            "upgrade yukon-env"
-        )
+def require_fields(where: object, content: object, shape: object) -> None:
+    """Refuse stored JSON that lacks a field of a `TypedDict`, or has one of another type."""
+    try:
+        msgspec.convert(content, shape)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{where} is damaged: {error}") from None

@@ -3,15 +3,17 @@
 import json
 import os
 import platform
-import shlex
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, TypedDict, cast
 
-from yukon_agents.storage.files import replace_file, require_format, writing
+from yukon_agents.storage.files import replace_file, require_fields, writing
+from yukon_agents.storage.results import as_lines
 from yukon_agents.storage.settings import Config, read_config
+from yukon_agents.storage.summaries import Summary
+from yukon_agents.support.console import shell_word
 from yukon_env.errors import InputError
-from yukon_env.text.files import read_text
+from yukon_env.text import json_rows, read_lines, read_text, require_format
 
 FORMAT = 1
 _LIBRARIES = (
@@ -24,7 +26,13 @@ _LIBRARIES = (
     "torch",
 )
 
-Metrics = dict[str, Any]
+Metrics = dict[str, float | list[float]]
+
+
+class _NeededMetrics(TypedDict):
+    steps: int
+    seconds: float
+    validation_win_rate: NotRequired[float]
 
 
 class RunFolder:
@@ -41,7 +49,7 @@ class RunFolder:
 
     @property
     def resume_command(self) -> str:
-        return f"yukon train --run {shlex.quote(str(self.path))} --resume"
+        return f"yukon train --run {shell_word(self.path)} --resume"
 
     def require_unused(self) -> None:
         if self.config_file.exists():
@@ -49,55 +57,74 @@ class RunFolder:
                 f"{self.path} already holds a run; choose another folder, or carry on with: "
                 f"{self.resume_command}"
             )
-        # A crash during `create` leaves only files that it would write again.
-        own = {self.lock.name, self.about_file.name, ".run.json.draft", ".config.yaml.draft"}
-        names = {file.name for file in self.path.iterdir()} if self.path.is_dir() else set()
-        if self.path.is_file() or (names and not (self.lock.name in names and names <= own)):
+        # A crash during `create` leaves only the lock and files that it would write again.
+        own = (self.lock.name, self.about_file.name, "deals-*.jsonl", ".*.draft")
+        files = list(self.path.iterdir()) if self.path.is_dir() else []
+        is_ours = self.lock in files and all(any(map(file.match, own)) for file in files)
+        if self.path.is_file() or (files and not is_ours):
             raise InputError(f"{self.path} is not an empty folder; a run needs one of its own")
 
-    def create(self, config: Config, command: list[str]) -> None:
+    def create(self, config: Config, command: list[str], pool: bytes | None) -> None:
         versions = {name: metadata.version(name) for name in _LIBRARIES}
         about = {"command": command, "versions": {"python": platform.python_version(), **versions}}
         self.write_json(self.about_file, about)
+        if pool:
+            replace_file(self.path / str(config.deals), pool)
+        self.write_config(config)
+
+    def remove_drafts(self) -> None:
+        """A killed process can leave one behind. Call it only with the lock held."""
+        with writing(self.path):
+            for draft in self.path.glob(".*.draft"):
+                draft.unlink()
+
+    def write_config(self, config: Config) -> None:
         replace_file(self.config_file, config.to_yaml().encode())
 
     def config(self) -> Config:
         if not self.config_file.is_file():
             raise InputError(f"there is no run in {self.path}: it has no config.yaml")
-        self.read_json(self.about_file)
+        self._read_json(self.about_file)
         return read_config(self.config_file)
 
-    def write_json(self, file: Path, content: dict[str, Any]) -> None:
+    def write_json(self, file: Path, content: Summary | dict[str, Any]) -> None:
         replace_file(file, (json.dumps({"format": FORMAT, **content}, indent=2) + "\n").encode())
 
-    def read_json(self, file: Path) -> dict[str, Any]:
-        return _parsed(read_text(file, 2**24), str(file))
+    def _read_json(self, file: Path) -> dict[str, Any]:
+        try:
+            content = json.loads(read_text(file, 2**24))
+        except (json.JSONDecodeError, RecursionError) as error:
+            raise InputError(f"{file} is damaged: {error}") from error
+        if not isinstance(content, dict):
+            raise InputError(f"{file} is damaged: it is not a JSON object")
+        require_format(file, content.get("format"), FORMAT)
+        return content
+
+    def evaluation(self) -> Summary | None:
+        if not self.evaluation_file.exists():
+            return None
+        content = self._read_json(self.evaluation_file)
+        require_fields(self.evaluation_file, content, Summary)
+        return cast(Summary, content)
 
     def metrics(self) -> list[Metrics]:
-        text = read_text(self.metrics_file, 2**31) if self.metrics_file.exists() else ""
-        # A last line with no end was cut short by a crash.
-        lines = enumerate(text.split("\n")[:-1], start=1)
-        return [_parsed(line, f"line {number} of {self.metrics_file}") for number, line in lines]
+        lines = read_lines(self.metrics_file) if self.metrics_file.exists() else ()
+        rows = []
+        for where, row in json_rows(lines, self.metrics_file):
+            require_format(where, row.get("format"), FORMAT)
+            require_fields(where, row, _NeededMetrics)
+            require_fields(where, row, Metrics)
+            rows.append(row)
+        return rows
 
     def keep_metrics(self, count: int) -> list[Metrics]:
         """Drop the rows written after a checkpoint, which resuming will write again."""
         rows = self.metrics()[:count]
-        replace_file(self.metrics_file, "".join(json.dumps(row) + "\n" for row in rows).encode())
+        replace_file(self.metrics_file, as_lines(rows))
         return rows
 
     def append_metrics(self, row: Metrics) -> None:
-        with writing(self.metrics_file), self.metrics_file.open("a", encoding="utf-8") as file:
-            file.write(json.dumps({"format": FORMAT, **row}) + "\n")
+        with writing(self.metrics_file), self.metrics_file.open("ab") as file:
+            file.write(as_lines([{"format": FORMAT, **row}]))
             file.flush()
             os.fsync(file.fileno())
-
-
-def _parsed(text: str, where: str) -> dict[str, Any]:
-    try:
-        content = json.loads(text)
-    except ValueError as error:
-        raise InputError(f"{where} is damaged: {error}") from error
-    if not isinstance(content, dict):
-        raise InputError(f"{where} is damaged: it is not a JSON object")
-    require_format(where, content.get("format"), FORMAT)
-    return content

@@ -1,6 +1,9 @@
 """Terminal output. Users' text is never read as markup or as control codes."""
 
 import contextlib
+import re
+import shlex
+import sys
 import time
 from collections.abc import Callable, Iterator
 
@@ -12,6 +15,19 @@ _LOG_SECONDS = 15
 
 def printable(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def say(text: str) -> None:
+    """A line about the work, apart from its result."""
+    print(printable(text), file=sys.stderr)
+
+
+def shell_word(value: object) -> str:
+    """Quoted, if need be, for a command that the user can paste."""
+    text = str(value)
+    if sys.platform != "win32":
+        return shlex.quote(text)
+    return text if re.fullmatch(r"[\w.:/\\-]+", text) else f'"{text}"'
 
 
 def plain_console(*, stderr: bool = False) -> Console:

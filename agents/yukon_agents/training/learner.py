@@ -1,41 +1,62 @@
 """What the training loop needs from an algorithm, and torch state as plain arrays."""
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
 
+from yukon_agents.networks import TorchForm
 from yukon_agents.storage.checkpoint import Arrays, prefixed, under
-from yukon_env.compiled.jit import Array
+from yukon_env.compiled import Array
+
+
+class Round(NamedTuple):
+    steps: int
+    figures: dict[str, float]  # to log
+    stop: bool = False  # whether the user's callback ended the run
 
 
 class Learner(Protocol):
-    def advance(self, learning_rate: float) -> tuple[int, dict[str, float]]:
-        """Play and learn for one round. Returns the steps taken, and figures to log.
+    network: str  # the name of its folder in `networks`
+    encoding: str
+    form: TorchForm
 
-        The loop seeds torch and NumPy before each round, so their streams need no saving.
+    def advance(self, learning_rate: float) -> Round:
+        """Play and learn for one round.
+
+        The loop seeds the global generators before each round, so they need no saving.
         """
 
-    def playing_weights(self) -> Arrays:
-        """What a player needs."""
+    def finish(self) -> None:
+        """No more rounds follow."""
 
     def snapshot(self) -> Arrays:
         """What the next round needs."""
 
-    def restore(self, snapshot: Arrays) -> None: ...
+    def restore(self, snapshot: Arrays, steps: int) -> None: ...
 
 
 def _to_arrays(tensors: dict[str, torch.Tensor]) -> Arrays:
-    return {name: tensor.numpy(force=True).copy() for name, tensor in tensors.items()}
+    return {
+        k: torch.as_tensor(v).numpy(force=True).copy() for k, v in tensors.items() if v is not None
+    }
 
 
 def _to_tensors(arrays: Arrays) -> dict[str, torch.Tensor]:
     return {name: torch.tensor(array) for name, array in arrays.items()}
 
 
+def _optimised(
+    network: torch.nn.Module, optimizer: torch.optim.Optimizer
+) -> dict[str, torch.Tensor]:
+    """The optimiser's parameters by name, in its own order."""
+    names = {parameter: name for name, parameter in network.named_parameters()}
+    return {names[each]: each for group in optimizer.param_groups for each in group["params"]}
+
+
 def torch_snapshot(network: torch.nn.Module, optimizer: torch.optim.Optimizer) -> Arrays:
     snapshot = prefixed("network", _to_arrays(network.state_dict()))
-    for name, parameter in network.named_parameters():
+    for name, parameter in _optimised(network, optimizer).items():
         snapshot |= prefixed(f"optimizer/{name}", _to_arrays(optimizer.state.get(parameter, {})))
     return snapshot
 
@@ -45,8 +66,9 @@ def torch_restore(
 ) -> None:
     network.load_state_dict(_to_tensors(under("network", snapshot)))
     state = {
-        index: _to_tensors(under(f"optimizer/{name}", snapshot))
-        for index, (name, _) in enumerate(network.named_parameters())
+        index: _to_tensors(arrays)
+        for index, name in enumerate(_optimised(network, optimizer))
+        if (arrays := under(f"optimizer/{name}", snapshot))
     }
     optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
 
@@ -57,5 +79,6 @@ def fields_of(records: Array) -> Arrays:
 
 
 def restore_fields(records: Array, fields: Arrays) -> None:
-    for name in records.dtype.names or ():
+    """Fields that an older format lacks keep the values that the settings gave them."""
+    for name in set(records.dtype.names or ()) & fields.keys():
         records[name] = fields[name]

@@ -3,47 +3,34 @@
 import contextlib
 import dataclasses
 import math
+import random
 import signal
 import threading
 import time
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from typing import cast
 
 import numpy as np
 import torch
 from torch.utils.tensorboard import SummaryWriter
 
-from yukon_agents.storage.checkpoint import Checkpoint, load_checkpoint, prefixed, under
-from yukon_agents.storage.files import writing
+from yukon_agents.storage.checkpoint import About, Checkpoint, load_checkpoint, prefixed, under
+from yukon_agents.storage.files import HeldOpenError, writing
 from yukon_agents.storage.run_folder import Metrics, RunFolder
-from yukon_agents.storage.settings import Config
-from yukon_agents.support.console import progress_bar
+from yukon_agents.support.console import progress_bar, say
+from yukon_agents.support.user_code import blame, blame_in, is_import_name
 from yukon_agents.training.learner import Learner
 from yukon_agents.training.planner import PlannerLearner
 from yukon_agents.training.ppo import PPOLearner
+from yukon_agents.training.progress import Progress
+from yukon_agents.training.request import Request
 from yukon_agents.training.validation import Validation
-from yukon_env.errors import InputError
+from yukon_env.errors import InputError, WorkError
 
 _CHECKPOINT_SECONDS = 10
 _ROWS_A_VALIDATION = 10
 _TOTALS = ("games", "wins", "environment_seconds", "inference_seconds", "update_seconds")
-
-
-@dataclass
-class Standing:
-    """How far a run has come. A checkpoint holds it."""
-
-    steps: int = 0
-    rounds: int = 0
-    seconds: float = 0
-    rows: int = 0
-    best_wins: int = -1
-    unlogged: dict[str, float] = field(default_factory=dict)  # sums since the last row
-
-    def fraction(self, config: Config) -> float:
-        minutes = self.seconds / 60
-        return max(self.steps / (config.steps or math.inf), minutes / (config.minutes or math.inf))
 
 
 @contextlib.contextmanager
@@ -60,85 +47,143 @@ def _deferred_signals() -> Iterator[list[int]]:
             signal.signal(number, handler)
 
 
+def _require_device(device: str) -> None:
+    if device == "cpu":
+        return
+    if (torch.device(device).index or 0) >= torch.cuda.device_count():
+        raise InputError(f"device is {device}, but torch finds no such GPU; use cpu")
+    # SB3 would quietly take the CPU instead.
+    try:
+        if not torch.cuda.is_available():
+            raise RuntimeError("CUDA is not available")
+        torch.zeros(1, device=device)
+    except (RuntimeError, AssertionError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f"device is {device}, but that GPU cannot start ({cause}); use cpu"
+        ) from error
+
+
+@contextlib.contextmanager
+def _naming_failures(policy: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        no_room = isinstance(error, MemoryError | torch.OutOfMemoryError)
+        if no_room or "can't allocate memory" in str(error):
+            raise MemoryError("lower envs, rollout, batch_size or the network's size") from error
+        if is_import_name(policy) and not (
+            blame_in(error) or isinstance(error, InputError | WorkError)
+        ):
+            blame(error, f"training with policy {policy}")
+        raise
+
+
 class Training:
-    def __init__(self, config: Config, folder: RunFolder) -> None:
-        self._config, self._folder = config, folder
-        self.standing = Standing()
-        saved = load_checkpoint(folder.latest) if folder.latest.exists() else None
+    def __init__(self, request: Request) -> None:
+        config = self._config = request.config
+        self._user_code, self.progress = request.user_code, Progress()
+        self._unsaved_best: Checkpoint | None = None
+        _require_device(config.device)
         torch.set_num_threads(config.threads)
         self._seed(0)
-        self._learner: Learner = (PPOLearner if config.algorithm == "ppo" else PlannerLearner)(
-            config
-        )
-        if saved:
-            self._restore(saved)
+        kind = PPOLearner if config.algorithm == "ppo" else PlannerLearner
+        with _naming_failures(config.policy):
+            self._learner: Learner = kind(
+                config, request.user_code, request.pool.deals if request.pool else None
+            )
+        if request.init:
+            self._adopt(request.init)
 
-    def _restore(self, saved: Checkpoint) -> None:
-        config, path = self._config, self._folder.latest
-        saved.require_for(path, config.game, config.mode)
+    def _adopt(self, init: Checkpoint) -> None:
+        learner, misfit = self._learner, f"init {init.source} does not fit this run's network"
+        kinds = (init.about["network"], init.about.get("encoding", learner.encoding))
+        if kinds != (learner.network, learner.encoding):
+            raise InputError(f"{misfit}: it is {kinds[0]}, and this is {learner.network}")
         try:
-            trained_with = Config().changed(saved.about["config"])
-            self.standing = Standing(**saved.about["standing"])
-            if trained_with.differences(config):
-                names = ", ".join(trained_with.differences(config))
-                raise InputError(f"{path} was trained with other settings than the run's: {names}")
-            self._learner.restore(under("learn", saved.arrays))
-        except (KeyError, TypeError, RuntimeError) as error:
-            raise InputError(f"{path} is not a checkpoint that training can go on from") from error
+            learner.form.adopt(init.arrays)
+        except (KeyError, RuntimeError, ValueError) as error:
+            raise InputError(f"{misfit}: {' '.join(str(error).split())[:200]}") from error
+
+    def resume(self, folder: RunFolder, progress: Progress) -> None:
+        self.progress = progress
+        if progress.rounds:
+            try:
+                self._learner.restore(
+                    under("learn", load_checkpoint(folder.latest).arrays), progress.steps
+                )
+            except (KeyError, TypeError, RuntimeError) as error:
+                raise InputError(
+                    f"{folder.latest} is not a checkpoint that training can go on from"
+                ) from error
+        # The budget may have grown. In this order, the same command mends a crash at any point.
+        with writing(folder.path):
+            folder.evaluation_file.unlink(missing_ok=True)
+        if folder.config().differences(self._config):
+            if progress.rounds:
+                self._save_latest(folder)
+            folder.write_config(self._config)
 
     def _seed(self, stream: int) -> None:
-        [seed] = np.random.SeedSequence([self._config.seed, stream]).generate_state(1)
+        [seed] = np.random.SeedSequence([self._config.seed, stream]).generate_state(1).tolist()
+        random.seed(seed)
         np.random.seed(seed)
-        torch.manual_seed(int(seed))
+        torch.manual_seed(seed)
 
     def _playing_checkpoint(self) -> Checkpoint:
         config = self._config
-        about = {
-            "network": config.policy if config.algorithm == "ppo" else "planner",
-            "game": config.game,
-            "mode": config.mode,
-            "steps": self.standing.steps,
-            "config": dataclasses.asdict(config),
-        }
-        return Checkpoint(about, prefixed("play", self._learner.playing_weights()))
+        about = About(
+            network=self._learner.network,
+            encoding=self._learner.encoding,
+            game=config.game,
+            mode=config.mode,
+            house_rules=config.rules.house_rules(),
+            steps=self.progress.steps,
+            config=dataclasses.asdict(config),
+        )
+        return Checkpoint(about, self._learner.form.export())
 
-    def _save_latest(self) -> None:
-        about, arrays = self._playing_checkpoint()
-        about["standing"] = dataclasses.asdict(self.standing)
-        arrays |= prefixed("learn", self._learner.snapshot())
-        Checkpoint(about, arrays).save(self._folder.latest)
+    def _save_latest(self, folder: RunFolder) -> None:
+        about, arrays, _ = self._playing_checkpoint()
+        about["progress"] = dataclasses.asdict(self.progress)
+        Checkpoint(about, arrays | prefixed("learn", self._learner.snapshot())).save(folder.latest)
 
     def _validate(self, validation: Validation) -> Metrics:
         checkpoint = self._playing_checkpoint()
         score = validation.score(checkpoint)
-        if score["wins"] > self.standing.best_wins:
-            self.standing.best_wins = score["wins"]
-            checkpoint.about["validation"] = score
-            checkpoint.save(self._folder.best)
-        return {f"validation_{name}": value for name, value in score.items()}
+        if score["wins"] > self.progress.best_wins:
+            self.progress.best_wins = score["wins"]
+            checkpoint.about["validation"] = dict(score)
+            self._unsaved_best = checkpoint
+        return {f"validation_{name}": cast(float, value) for name, value in score.items()}
+
+    def _save(self, folder: RunFolder, latest: bool) -> None:
+        """The best goes first, as the latest counts on it."""
+        if self._unsaved_best:
+            self._unsaved_best.save(folder.best)
+            self._unsaved_best = None
+        if latest:
+            self._save_latest(folder)
 
     def _learn_a_round(self) -> None:
-        standing = self.standing
-        standing.rounds += 1
-        self._seed(standing.rounds)
-        rate = self._config.learning_rate * (1 - standing.fraction(self._config))
+        progress = self.progress
+        progress.rounds += 1
+        self._seed(progress.rounds)
+        rate = self._config.learning_rate * (1 - progress.fraction(self._config))
         started = time.perf_counter()
-        try:
-            steps, figures = self._learner.advance(rate)
-        except MemoryError as error:
-            raise InputError("out of memory; lower envs, rollout or batch_size") from error
-        if not all(np.isfinite(array).all() for array in self._learner.playing_weights().values()):
-            raise InputError("the weights are no longer finite; try a lower learning_rate")
-        standing.steps += steps
-        sums = Counter(standing.unlogged)
+        steps, figures, progress.stopped = self._learner.advance(rate)
+        if not all(np.isfinite(array).all() for array in self._learner.form.export().values()):
+            raise WorkError("the weights are no longer finite; try a lower learning_rate")
+        progress.steps += steps
+        sums = Counter(progress.unlogged)
         sums.update({**figures, "learning_rate": rate, "rounds": 1, "round_steps": steps})
         sums.update({"round_seconds": time.perf_counter() - started})
-        standing.unlogged = dict(sums)
+        progress.unlogged = dict(sums)
 
     def _next_row(self) -> Metrics:
-        sums, self.standing.unlogged = self.standing.unlogged, {}
-        self.standing.rows += 1
-        row: Metrics = {"steps": self.standing.steps, "seconds": self.standing.seconds}
+        sums, self.progress.unlogged = self.progress.unlogged, {}
+        self.progress.rows += 1
+        row: Metrics = {"steps": self.progress.steps, "seconds": self.progress.seconds}
         if sums:
             rounds = sums.pop("rounds")
             row["steps_per_second"] = sums.pop("round_steps") / sums.pop("round_seconds")
@@ -150,45 +195,53 @@ class Training:
         return row
 
     @contextlib.contextmanager
-    def _board(self) -> Iterator[SummaryWriter]:
+    def _board(self, folder: RunFolder) -> Iterator[SummaryWriter]:
         """TensorBoard's log is rebuilt from the metrics, so that no step is in it twice."""
-        folder = self._folder
         with writing(folder.tensorboard):
             for file in folder.tensorboard.glob("events.out.tfevents.*"):
-                file.unlink()
-            with SummaryWriter(folder.tensorboard, flush_secs=10) as board:
-                for row in folder.keep_metrics(self.standing.rows):
-                    _chart(board, row)
-                yield board
+                with contextlib.suppress(PermissionError):  # TensorBoard has it open, on Windows.
+                    file.unlink()
+            board = SummaryWriter(folder.tensorboard, flush_secs=10)
+        with board:
+            for row in folder.keep_metrics(self.progress.rows):
+                _chart(board, row)
+            yield board
 
-    def run(self) -> None:
+    def run(self, folder: RunFolder) -> None:
         """Learn until the budget is spent. After Ctrl-C or SIGTERM, save and pass the signal on."""
-        config, standing = self._config, self.standing
-        validation, note = Validation(config), ""
+        with _naming_failures(self._config.policy):
+            self._run(folder)
+
+    def _run(self, folder: RunFolder) -> None:
+        config, progress = self._config, self.progress
+        validation, note = Validation(config, self._user_code), ""
         every = config.validate_every
         row_every = max(1, every // _ROWS_A_VALIDATION)
         # This compiles the kernels, which should not use up a budget of minutes.
-        validation.score(self._playing_checkpoint())
-        bar = progress_bar(f"Training {config.game}", standing.fraction(config))
-        with self._board() as board, _deferred_signals() as caught, bar as show:
+        validation.score(self._playing_checkpoint(), most=8)
+        bar = progress_bar(f"Training {config.game}", progress.fraction(config))
+        with self._board(folder) as board, _deferred_signals() as caught, bar as show:
             saved_at = time.monotonic()
-            began = saved_at - standing.seconds
-            while standing.fraction(config) < 1 and not caught:
-                before = standing.steps
+            began = saved_at - progress.seconds
+            while not progress.is_finished(config) and not caught:
+                before = progress.steps
                 self._learn_a_round()
-                standing.seconds = time.monotonic() - began
-                due = standing.steps // every > before // every or standing.fraction(config) >= 1
-                if due or standing.steps // row_every > before // row_every:
+                progress.seconds = time.monotonic() - began
+                due = progress.steps // every > before // every or progress.is_finished(config)
+                if due or progress.steps // row_every > before // row_every:
                     row = self._next_row() | (self._validate(validation) if due else {})
-                    self._folder.append_metrics(row)
+                    folder.append_metrics(row)
                     _chart(board, row)
                     note = f", validation {row['validation_win_rate']:.1%}" if due else note
-                if standing.rounds == 1 or time.monotonic() - saved_at >= _CHECKPOINT_SECONDS:
-                    self._save_latest()
-                    saved_at = time.monotonic()
-                show(standing.fraction(config), f"{standing.steps:,} steps{note}")
-            if standing.rounds:
-                self._save_latest()
+                stale = progress.rounds == 1 or time.monotonic() - saved_at >= _CHECKPOINT_SECONDS
+                saved_at = time.monotonic() if stale else saved_at
+                try:
+                    self._save(folder, latest=stale)
+                except HeldOpenError as error:
+                    say(f"Training goes on, and will try again: {error}")
+                show(progress.fraction(config), f"{progress.steps:,} steps{note}")
+            self._save(folder, latest=progress.rounds > 0)
+        self._learner.finish()
         if caught:
             signal.raise_signal(caught[0])
             raise KeyboardInterrupt

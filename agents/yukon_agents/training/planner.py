@@ -6,31 +6,42 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from yukon_agents.networks.planner.compiled import checked_net
-from yukon_agents.networks.planner.model import ValueModel
-from yukon_agents.players.planning.lookahead import new_workspaces
-from yukon_agents.storage.checkpoint import Arrays
+from yukon_agents.networks.planner import PlannerNetwork, checked_net
+from yukon_agents.players.planning import new_workspaces
+from yukon_agents.storage.checkpoint import Arrays, under
+from yukon_agents.storage.parts import UserCode
 from yukon_agents.storage.settings import Config
-from yukon_agents.training.learner import fields_of, torch_restore, torch_snapshot
-from yukon_agents.training.self_play import LEAVES, new_samples, self_play
-from yukon_env.compiled.jit import Array
-from yukon_env.engine.games import game_number
+from yukon_agents.training.learner import Round, fields_of, torch_restore, torch_snapshot
+from yukon_agents.training.self_play import LEAVES, TURNS, new_samples, self_play
+from yukon_env.compiled import Array
+from yukon_env.deal_lists import DealList
+from yukon_env.engine import COLUMNS, empty_pool
+from yukon_env.errors import InputError
+
+_MOST_IDLE_GAMES = 10_000
 
 
 class PlannerLearner:
-    def __init__(self, config: Config) -> None:
-        self._config = config
-        self._model = ValueModel().to(config.device)
+    network, encoding = "planner", PlannerNetwork.encoding
+
+    def __init__(self, config: Config, user_code: UserCode, pool: DealList | None) -> None:
+        self._pool = pool.pool()[0] if pool else empty_pool()
+        if (self._pool.layouts[:, -COLUMNS:].sum(axis=1) > TURNS).any():
+            raise InputError(f"the planner trains on deals with at most {TURNS} face-down cards")
+        self._config, self._idle_games = config, 0
+        self.form = self._model = PlannerNetwork.torch_form()().to(config.device)
         self._optimizer = torch.optim.AdamW(self._model.parameters(), fused=True)
         self._work = new_workspaces(config.effort)
 
-    def advance(self, learning_rate: float) -> tuple[int, dict[str, float]]:
+    def advance(self, learning_rate: float) -> Round:
         config, started = self._config, time.perf_counter()
         inputs, targets = new_samples(config.envs)
         count, wins = self_play(
-            game_number(config.game),
+            config.rules.code,
+            config.rules.face_down,
+            *self._pool,
             int(np.random.randint(2**63, dtype=np.int64)),
-            checked_net(self.playing_weights(), "the learner"),
+            checked_net(under("play", self.form.export()), "the learner"),
             config.effort,
             config.gae_lambda,
             self._work,
@@ -38,6 +49,9 @@ class PlannerLearner:
             targets,
         )
         played = time.perf_counter()
+        self._idle_games = 0 if count else self._idle_games + config.envs
+        if self._idle_games >= _MOST_IDLE_GAMES:
+            raise InputError("no card can be turned in these deals, so there is nothing to learn")
         figures = {
             "games": config.envs,
             "wins": wins,
@@ -45,16 +59,16 @@ class PlannerLearner:
             "environment_seconds": played - started,
             "update_seconds": time.perf_counter() - played,
         }
-        return count, figures
+        return Round(count, figures)
 
     def _tensors(self, records: Array) -> dict[str, torch.Tensor]:
         fields = fields_of(records).items()
         return {name: torch.tensor(field, device=self._config.device) for name, field in fields}
 
     def _loss(self, inputs: Array, targets: Array) -> torch.Tensor:
-        words = {name: field.long() for name, field in self._tensors(inputs.ravel()).items()}
+        indexes = {name: field.long() for name, field in self._tensors(inputs.ravel()).items()}
         logits, wanted = (
-            self._model(**words).view(len(inputs), LEAVES + 1, 2),
+            self._model(**indexes).view(len(inputs), LEAVES + 1, 2),
             self._tensors(targets),
         )
         # The chosen leaf and the position on the way to it share their outcome.
@@ -79,11 +93,11 @@ class PlannerLearner:
                 losses.append(loss.item())
         return sum(losses) / max(len(losses), 1)
 
-    def playing_weights(self) -> Arrays:
-        return {name: array.numpy(force=True).copy() for name, array in self._model.weights.items()}
+    def finish(self) -> None:
+        pass
 
     def snapshot(self) -> Arrays:
         return torch_snapshot(self._model, self._optimizer)
 
-    def restore(self, snapshot: Arrays) -> None:
+    def restore(self, snapshot: Arrays, steps: int) -> None:
         torch_restore(self._model, self._optimizer, snapshot)

@@ -6,17 +6,19 @@ on with the same unseen cards, so that luck cancels from the differences between
 
 import numpy as np
 
-from yukon_agents.networks.planner.compiled import ValueNet
-from yukon_agents.networks.planner.inputs import INPUTS, read_leaf
-from yukon_agents.players.planning.lookahead import Workspaces, chance_of, explore
-from yukon_agents.players.planning.tree import Stretch, is_leaf
-from yukon_env.compiled.jit import Array, bit_count, helper, inline, kernel, overwrite, stack_copy
-from yukon_env.compiled.streams import draw_below
-from yukon_env.engine.deals import deal, next_in_stream
-from yukon_env.engine.games import STANDARD
-from yukon_env.engine.moves import face_down_cards
-from yukon_env.engine.state import State
-from yukon_env.text.notation import OPENING_FACE_DOWN
+from yukon_agents.networks.planner import INPUTS, ValueNet, read_inputs
+from yukon_agents.players.planning import Tree, Workspaces, chance_of, explore, is_leaf
+from yukon_env.compiled import (
+    Array,
+    bit_count,
+    draw_below,
+    helper,
+    inline,
+    kernel,
+    overwrite,
+    stack_copy,
+)
+from yukon_env.engine import OPENING_FACE_DOWN, State, draw_deal, face_down_cards, next_in_stream
 
 TURNS = sum(OPENING_FACE_DOWN)
 LEAVES = 3
@@ -35,7 +37,7 @@ def new_samples(games: int) -> tuple[Array, Array]:
 
 
 @inline
-def _on_the_way(leaf: int, stream: int, work: Stretch) -> int:
+def _on_the_way(leaf: int, stream: int, work: Tree) -> int:
     chosen = passed = 0
     while leaf:
         leaf, passed = work.parents[leaf], passed + 1
@@ -45,7 +47,7 @@ def _on_the_way(leaf: int, stream: int, work: Stretch) -> int:
 
 
 @inline
-def _rival(nodes: int, stream: int, work: Stretch) -> int:
+def _rival(nodes: int, stream: int, work: Tree) -> int:
     """A leaf not yet taken, more likely a good one, or 0."""
     rival, best = 0, 0.0
     for node in range(nodes):
@@ -76,10 +78,10 @@ def _play_out(
         if best == 0:
             return turn
         stream = next_in_stream(stream)[1]
-        read_leaf(root.states[_on_the_way(best, stream, root)], unseen, inputs[turn, LEAVES])
+        read_inputs(root.states[_on_the_way(best, stream, root)], unseen, inputs[turn, LEAVES])
         leaf = best
         for slot in range(LEAVES):
-            read_leaf(root.states[leaf if leaf else best], unseen, inputs[turn, slot])
+            read_inputs(root.states[leaf if leaf else best], unseen, inputs[turn, slot])
             targets[turn].next[slot] = np.nan
             if slot > 0 and leaf > 0:
                 targets[turn].next[slot] = chance_of(root.states[leaf], net, effort, work)[0]
@@ -87,13 +89,17 @@ def _play_out(
             leaf = _rival(nodes, stream + slot, root)
         overwrite(state, root.states[best])
         turn += 1
-    targets[turn - 1].next[0] = chance_of(state, net, effort, work)[0]
+    if turn:
+        targets[turn - 1].next[0] = chance_of(state, net, effort, work)[0]
     return turn
 
 
 @kernel
 def self_play(
-    game: int,
+    rules: int,
+    face_down: int,
+    runs: Array,
+    layouts: Array,
     stream: int,
     net: ValueNet,
     effort: int,
@@ -110,13 +116,14 @@ def self_play(
     count = wins = 0
     for _ in range(len(inputs) // TURNS):
         stream, number = next_in_stream(stream)
-        deal(state, game, STANDARD, number)
+        draw_deal(state, rules, face_down, number, runs, layouts)
+        hidden = bit_count(face_down_cards(state))
         turns = _play_out(state, number, net, effort, work, inputs[count:], targets[count:])
         later = targets[count + turns - 1].next[0] if turns else 0.0
         wins += later == 1
         for turn in range(turns - 1, -1, -1):
             sample = targets[count + turn]
             later = sample.win = trace * later + (1 - trace) * sample.next[0]
-            sample.turned = (turns - turn) / (TURNS - 1 - turn)
+            sample.turned = (turns - turn) / (hidden - 1 - turn)
         count += turns
     return count, wins

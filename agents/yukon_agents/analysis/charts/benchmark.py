@@ -1,13 +1,12 @@
 """Win rates with their intervals, beside the ceiling and the quoted expert band."""
 
-from pathlib import Path
-
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from yukon_agents.analysis.charts.figure import chart
-from yukon_agents.evaluation.report import label, percent_range
-from yukon_agents.evaluation.summary import Summary
+from yukon_agents.analysis.charts.figure import Chart, chart
+from yukon_agents.evaluation.tables import label, percent_range
+from yukon_agents.storage.files import PathLike
+from yukon_agents.storage.summaries import Summary
 
 FAIR_COLOUR, CEILING_COLOUR = "#2f6db5", "#9aa1aa"
 
@@ -49,7 +48,8 @@ def _panel(axes: Axes, summary: Summary) -> None:
     axes.set_title(f"{summary['game'].title()}, {ceiling['deals']:,} test deals")
 
 
-def draw_benchmark(summaries: list[Summary], path: Path) -> None:
-    with chart(path, len(summaries), 4.4, 3.4) as panels:
-        for axes, summary in zip(panels, summaries, strict=True):
+def draw_benchmark(summaries: list[Summary], to: PathLike | None) -> Chart:
+    with chart(to, len(summaries), 4.4, 3.4) as figure:
+        for axes, summary in zip(figure.axes, summaries, strict=True):
             _panel(axes, summary)
+    return figure

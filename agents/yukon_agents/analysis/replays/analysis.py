@@ -5,26 +5,27 @@ import functools
 from dataclasses import dataclass
 from typing import Any
 
-from yukon_agents.evaluation.results import Row
-from yukon_env.engine.cards import FOUNDATION
-from yukon_env.envs.episode import STEP_LIMIT
+from yukon_agents.storage.results import Row, rules_of_row
+from yukon_env.engine import FOUNDATION, Layout
+from yukon_env.envs import STEP_LIMIT
 from yukon_env.errors import InputError, quoted
 from yukon_env.position import Position
 from yukon_env.solver import Solution, solve
-from yukon_env.text.notation import MOVE_NAMES, Layout, layout_of, parse_move
+from yukon_env.text import MOVE_NAMES, DealName, parse_move, parse_position
 
 _ENDINGS = {
     "repetition": "ended by repetition, with no new position left to move to,",
+    "resigned": "was resigned",
     "step_limit": f"reached the limit of {STEP_LIMIT:,} steps",
 }
 
 
 @dataclass(frozen=True)
-class Story:
+class AnalysedGame:
     """Position `n` is the one after move `n`."""
 
     title: str
-    deal: object
+    deal: DealName
     shows_face_down: bool
     layouts: list[Layout]
     moves: list[str]
@@ -84,11 +85,9 @@ class Story:
 
 
 def _positions(row: Row) -> tuple[list[Position], list[str]]:
-    texts = row.get("moves")
-    is_list = isinstance(texts, list) and len(texts) <= STEP_LIMIT
-    if not is_list or not all(isinstance(text, str) for text in row["moves"]):
-        raise InputError(f"the row of deal {quoted(row['deal'])} has no list of moves")
-    positions = [Position.from_text(row["game"], row.get("position", ""), row["mode"])]
+    if len(row["moves"]) > STEP_LIMIT:
+        raise InputError(f"the game of deal {quoted(row['deal'])} has over {STEP_LIMIT:,} moves")
+    positions = [Position.from_layout(rules_of_row(row), parse_position(row["position"]))]
     for number, text in enumerate(row["moves"], start=1):
         positions.append(positions[-1].copy())
         try:
@@ -98,7 +97,7 @@ def _positions(row: Row) -> tuple[list[Position], list[str]]:
     return positions, [MOVE_NAMES[parse_move(text)] for text in row["moves"]]
 
 
-def analyse(row: Row, max_states: int) -> Story:
+def analyse(row: Row, max_states: int) -> AnalysedGame:
     positions, moves = _positions(row)
 
     @functools.cache
@@ -114,13 +113,14 @@ def analyse(row: Row, max_states: int) -> Story:
     first_lost = bisect.bisect(
         indexes, False, last_winnable + 1, key=lambda n: solved(n).verdict == "lost"
     )
-    player = str(row.get("agent", "solver"))
+    player, rules = row.get("agent", "solver"), positions[0].rules
+    game = rules if rules.house_rules() else rules.game.title()
     player += " (sees every card)" if player == "solver" else ""
-    return Story(
-        title=f"{positions[0].game.title()}, deal {row['deal']}, played by {player}",
+    return AnalysedGame(
+        title=f"{game}, deal {row['deal']}, played by {player}",
         deal=row["deal"],
         shows_face_down=row["mode"] == "thoughtful",
-        layouts=[layout_of(position._state[0]) for position in positions],
+        layouts=[position.layout() for position in positions],
         moves=moves,
         end="won" if positions[-1].is_won else str(row.get("end", "")).replace("won", ""),
         last_winnable=last_winnable,

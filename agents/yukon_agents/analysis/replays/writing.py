@@ -1,4 +1,4 @@
-"""A story as one self-contained HTML page, or as a GIF."""
+"""A game as one self-contained HTML page, or as a GIF."""
 
 import io
 import json
@@ -7,31 +7,26 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
-from yukon_agents.analysis.replays.analysis import Story
-from yukon_agents.storage.files import replace_file, require_output
+from yukon_agents.analysis.replays.analysis import AnalysedGame
 from yukon_agents.support.console import printable
-from yukon_env.render.image import FELT, FRAME, as_image
+from yukon_env.render import FELT, FRAME, as_image
 
 _VERDICTS = {"won": "can be won", "lost": "cannot be won", "unknown": "solver undecided"}
 _CAPTION_HEIGHT = 56
 _MOVE_MS, _PAUSE_MS = 450, 2500
 
 
-def require_replay_path(path: Path) -> None:
-    require_output(path, ".html", ".gif")
-
-
-def _page(story: Story) -> bytes:
+def as_page(game: AnalysedGame) -> bytes:
     frames = [
-        layout._asdict() | {"verdict": story.verdict(index), "moved": story.moved_cards(index)}
-        for index, layout in enumerate(story.layouts)
+        layout._asdict() | {"verdict": game.verdict(index), "moved": game.moved_cards(index)}
+        for index, layout in enumerate(game.layouts)
     ]
-    content = story.findings() | {
-        "title": story.title,
+    content = game.findings() | {
+        "title": game.title,
         "frames": frames,
         "verdicts": _VERDICTS,
-        "last_winnable": story.last_winnable,
-        "shows_face_down": story.shows_face_down,
+        "last_winnable": game.last_winnable,
+        "shows_face_down": game.shows_face_down,
     }
     folder = Path(__file__).parent
     parts = {
@@ -46,23 +41,23 @@ def _page(story: Story) -> bytes:
     return page.encode()
 
 
-def _pictures(story: Story) -> Iterator[Image.Image]:
+def _pictures(game: AnalysedGame) -> Iterator[Image.Image]:
     font = ImageFont.load_default(19)
-    for index, layout in enumerate(story.layouts):
+    for index, layout in enumerate(game.layouts):
         picture = Image.new("RGB", (FRAME[0], FRAME[1] + _CAPTION_HEIGHT), FELT)
-        shown = layout if story.shows_face_down else layout.hidden()
-        picture.paste(as_image(shown, story.moved_cards(index)), (0, _CAPTION_HEIGHT))
-        move = f"Move {index} of {len(story.moves)}, {story.moves[index - 1]}" if index else "Start"
-        note = f"{move}: {_VERDICTS[story.verdict(index)]}"
-        if index == story.losing_move or (index == len(story.moves) and story.end == "won"):
-            note = story.summary
-        ImageDraw.Draw(picture).text((14, 7), f"{printable(story.title)}\n{note}", "white", font)
+        shown = layout if game.shows_face_down else layout.hidden()
+        picture.paste(as_image(shown, game.moved_cards(index)), (0, _CAPTION_HEIGHT))
+        move = f"Move {index} of {len(game.moves)}, {game.moves[index - 1]}" if index else "Start"
+        note = f"{move}: {_VERDICTS[game.verdict(index)]}"
+        if index == game.losing_move or (index == len(game.moves) and game.end == "won"):
+            note = game.summary
+        ImageDraw.Draw(picture).text((14, 7), f"{printable(game.title)}\n{note}", "white", font)
         yield picture
 
 
-def _gif(story: Story) -> bytes:
+def as_gif(game: AnalysedGame) -> bytes:
     # One palette, so that each frame stores only what has changed. The second has a moved card.
-    pictures = _pictures(story)
+    pictures = _pictures(game)
     opening = [picture for _, picture in zip(range(2), pictures, strict=False)]
     palette = opening[-1].quantize(96, Image.Quantize.MAXCOVERAGE)
     first, *rest = (
@@ -70,13 +65,9 @@ def _gif(story: Story) -> bytes:
         for group in (opening, pictures)
         for picture in group
     )
-    pauses = (0, story.losing_move, len(story.moves))
-    durations = [_PAUSE_MS if index in pauses else _MOVE_MS for index in range(len(story.layouts))]
+    pauses = (0, game.losing_move, len(game.moves))
+    durations = [_PAUSE_MS if index in pauses else _MOVE_MS for index in range(len(game.layouts))]
     content = io.BytesIO()
     duration = durations if rest else _PAUSE_MS
     first.save(content, "GIF", save_all=True, append_images=rest, duration=duration, loop=0)
     return content.getvalue()
-
-
-def write_replay(story: Story, path: Path) -> None:
-    replace_file(path, _gif(story) if path.suffix.lower() == ".gif" else _page(story))

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableRolloutBufferSamples
 
-from yukon_env.compiled.jit import Array
+from yukon_env.compiled import Array
 
 
 class MoveRows(NamedTuple):

@@ -1,28 +1,25 @@
 """The planner's network, compiled: a leaf's chance of being won.
 
-Each card is the sum of its words. Cards are summed by pile and by suit, one layer reads each sum,
-and one more reads their totals. `training/value_model.py` is the same network in torch.
+Each card is a sum of embeddings. Cards are summed by pile and by suit, one layer reads each sum,
+and one more reads their totals. `model.py` is the same network in torch.
 """
 
 import math
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from yukon_agents.networks.planner.inputs import (
-    CARD_WORDS,
-    PILE_WORDS,
+    CARD_EMBEDDINGS,
+    INDEXES_A_CARD,
+    PILE_EMBEDDINGS,
     PILES,
-    SUIT_WORDS,
-    WORDS_A_CARD,
-    read_leaf,
+    SUIT_EMBEDDINGS,
+    read_inputs,
 )
-from yukon_agents.networks.planner.simd import add_at_least, add_scaled
 from yukon_agents.storage.checkpoint import Arrays
-from yukon_env.compiled.jit import Array, helper, inline, stack_array
-from yukon_env.engine.cards import CARDS, SUIT
-from yukon_env.engine.state import State
+from yukon_env.compiled import Array, add_at_least, add_scaled, helper, inline, stack_array
+from yukon_env.engine import CARDS, SUIT, State
 from yukon_env.errors import InputError
 
 # Fixed, so that the compiler can keep whole layers in registers.
@@ -33,10 +30,10 @@ _TOTALS = 2 * WIDTH
 
 
 class ValueNet(NamedTuple):
-    card_words: Array
-    pile_words: Array
+    card_embeddings: Array
+    pile_embeddings: Array
     pile_weight: Array
-    suit_words: Array
+    suit_embeddings: Array
     suit_weight: Array
     hidden_weight: Array
     hidden_bias: Array
@@ -45,10 +42,10 @@ class ValueNet(NamedTuple):
 
 
 SHAPES = {
-    "card_words": (CARD_WORDS, CARD_WIDTH),
-    "pile_words": (PILE_WORDS, WIDTH),
+    "card_embeddings": (CARD_EMBEDDINGS, CARD_WIDTH),
+    "pile_embeddings": (PILE_EMBEDDINGS, WIDTH),
     "pile_weight": (CARD_WIDTH, WIDTH),
-    "suit_words": (SUIT_WORDS, WIDTH),
+    "suit_embeddings": (SUIT_EMBEDDINGS, WIDTH),
     "suit_weight": (CARD_WIDTH, WIDTH),
     "hidden_weight": (_TOTALS, WIDTH),
     "hidden_bias": (WIDTH,),
@@ -57,10 +54,16 @@ SHAPES = {
 }
 
 
-def checked_net(weights: Arrays, source: Path | str) -> ValueNet:
-    if {name: array.shape for name, array in weights.items()} != SHAPES:
+def stored_name(name: str) -> str:
+    """What checkpoints call one of the arrays."""
+    return name.replace("_embeddings", "_words")
+
+
+def checked_net(weights: Arrays, source: str) -> ValueNet:
+    shapes = {stored_name(name): shape for name, shape in SHAPES.items()}
+    if {name: array.shape for name, array in weights.items()} != shapes:
         raise InputError(f"{source} does not hold the layers of a planner's network")
-    return ValueNet(**{name: np.array(weights[name], np.float32, order="C") for name in SHAPES})
+    return ValueNet(*(np.array(weights[name], np.float32, order="C") for name in shapes))
 
 
 @inline
@@ -78,7 +81,7 @@ def _add_layer(inputs: Array, weight: Array, bias: Array, totals: Array) -> None
 def win_chance(state: State, unseen: int, net: ValueNet, scratch: Array) -> float:
     """Leaves the network's inputs in `scratch[0]`, unless the answer is a certain 0."""
     inputs = scratch[0]
-    if not read_leaf(state, unseen, inputs):
+    if not read_inputs(state, unseen, inputs):
         return 0.0
     sums, vector = stack_array(_SUMS, np.float32), stack_array(CARD_WIDTH, np.float32)
     sums[:] = 0
@@ -86,8 +89,8 @@ def win_chance(state: State, unseen: int, net: ValueNet, scratch: Array) -> floa
         if inputs.pile_of[card] == PILES:
             continue
         vector[:] = 0
-        for table in range(WORDS_A_CARD):
-            add_scaled(vector, net.card_words[inputs.cards[card, table]], 1.0, CARD_WIDTH)
+        for table in range(INDEXES_A_CARD):
+            add_scaled(vector, net.card_embeddings[inputs.cards[card, table]], 1.0, CARD_WIDTH)
         add_at_least(sums[CARD_WIDTH * inputs.pile_of[card] :], vector, 0.0, CARD_WIDTH)
         add_at_least(sums[CARD_WIDTH * (PILES + SUIT[card]) :], vector, 0.0, CARD_WIDTH)
 
@@ -96,10 +99,10 @@ def win_chance(state: State, unseen: int, net: ValueNet, scratch: Array) -> floa
     for group in range(PILES + 4):
         group_sum = sums[CARD_WIDTH * group : CARD_WIDTH * (group + 1)]
         if group < PILES:
-            _add_layer(group_sum, net.pile_weight, net.pile_words[inputs.piles[group]], totals)
+            _add_layer(group_sum, net.pile_weight, net.pile_embeddings[inputs.piles[group]], totals)
         else:
-            word = net.suit_words[inputs.suits[group - PILES]]
-            _add_layer(group_sum, net.suit_weight, word, totals[WIDTH:])
+            embedding = net.suit_embeddings[inputs.suits[group - PILES]]
+            _add_layer(group_sum, net.suit_weight, embedding, totals[WIDTH:])
     _add_layer(totals, net.hidden_weight, net.hidden_bias, hidden)
     logit = float(net.head_bias[0])
     for unit in range(WIDTH):

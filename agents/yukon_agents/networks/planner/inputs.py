@@ -1,7 +1,7 @@
-"""A leaf as the planner's network reads it: a few words for each card, pile and suit.
+"""A position as the planner's network reads it: embedding indexes for each card, pile and suit.
 
-A word is a row of an embedding table. None names a suit or a column, so what is learned of one
-holds for all, and none depends on where an unseen card lies.
+None names a suit or a column, so what is learned of one holds for all, and none depends on where
+an unseen card lies.
 """
 
 import math
@@ -9,13 +9,24 @@ from typing import Any
 
 import numpy as np
 
-from yukon_env.compiled.jit import Array, bit_count, helper, inline, lowest_bit, stack_array
-from yukon_env.encodings.outlook import lower_of_suit
-from yukon_env.engine import relaxation as reach
-from yukon_env.engine.cards import CARDS, COLUMNS, DECK, RANK, SUIT
-from yukon_env.engine.games import CHILDREN, PARENTS, YUKON
-from yukon_env.engine.moves import has, lies_on_a_fit, turns_a_card
-from yukon_env.engine.state import GROUND, State
+from yukon_env.compiled import Array, bit_count, helper, inline, lowest_bit, stack_array
+from yukon_env.engine import (
+    CARDS,
+    CHILDREN,
+    COLUMNS,
+    DECK,
+    GROUND,
+    PARENTS,
+    RANK,
+    SAME_SUIT,
+    SUIT,
+    State,
+    has,
+    lies_on_a_fit,
+    lower_of_suit,
+    relaxation,
+    turns_a_card,
+)
 
 _UNSEEN, _FITS, _MISFIT = range(3)
 _KINDS = 3
@@ -24,7 +35,7 @@ _ABSENT, _AT_HOME, _NOT_SEEN, _JUST_BENEATH, _BENEATH, _JUST_ABOVE, _ABOVE, _ELS
 _RELATIONS = _ELSEWHERE + 5
 # What a card lies on.
 _ON_FACE_DOWN, _ON_FIT, _ON_MISFIT, _ON_GROUND, _ON_LOWER, _KING_ON_GROUND, _ON_UNKNOWN = range(7)
-# The round of `reach.widen` in which something becomes possible: 0 to 5 or later, or these two.
+# The round of `relaxation.widen` in which something can happen: 0 to 5 or later, or these two.
 _LATE, _WITH_LUCK, _NEVER = 5, 6, 7
 
 _TABLES = {
@@ -40,18 +51,18 @@ _TABLES = {
 _SIZES = [math.prod(shape) for shape in _TABLES.values()]
 _STARTS = np.cumsum([0, *_SIZES])
 _RANK, _PARENTS, _CHILDREN, _SUPPORT, _COVER, _ROUNDS, _WAY_HOME, _PREVIOUS_HOME = range(8)
-WORDS_A_CARD = len(_TABLES)
-CARD_WORDS = int(_STARTS[-1])
+INDEXES_A_CARD = len(_TABLES)
+CARD_EMBEDDINGS = int(_STARTS[-1])
 
 # The piles are the seven columns and the unseen cards. A card at home is in none.
 PILES = COLUMNS + 1
 _EMPTY_COLUMN, _JUST_TURNED, _UNSEEN_PILE = 7, 8, 15
-PILE_WORDS = _UNSEEN_PILE + 22
-SUIT_WORDS = 14
+PILE_EMBEDDINGS = _UNSEEN_PILE + 22
+SUIT_EMBEDDINGS = 14
 
 INPUTS = np.dtype(
     [
-        ("cards", np.int16, (CARDS, WORDS_A_CARD)),
+        ("cards", np.int16, (CARDS, INDEXES_A_CARD)),
         ("pile_of", np.int8, CARDS),
         ("piles", np.int8, PILES),
         ("suits", np.int8, 4),
@@ -60,7 +71,7 @@ INPUTS = np.dtype(
 
 
 def _members(sets: Array) -> Array:
-    """Indexed [game, card]: the one or two cards of each set, padded with -1."""
+    """Indexed [rules, card]: the one or two cards of each set, padded with -1."""
     lists = [[card for card in range(CARDS) if bits >> card & 1] for bits in sets.ravel().tolist()]
     padded = np.array([[*cards, -1, -1][:2] for cards in lists], np.int8)
     return padded.reshape(*sets.shape, 2)
@@ -81,21 +92,21 @@ def _mark(rounds: Array, cards: int, value: int) -> None:
 def _time_reach(state: State, unseen: int, lifted: Array, opened: Array) -> tuple[int, bool]:
     """When each card can move, and when it can be uncovered, or for an unseen one be played.
 
-    Returns the cards that can go home without luck, and whether any hope is left.
+    Returns the cards that can go home without luck, and whether a win is still possible.
     """
-    now, rounds = reach.start(state, unseen), 0
+    now, rounds = relaxation.start(state, unseen), 0
     lifted[:] = opened[:] = _NEVER
     done = 0
     while True:
         newly = (now.uncovered & ~unseen | now.wanted & unseen) & ~done
         _mark(opened, newly, min(rounds, _LATE))
         done |= newly
-        wider = reach.widen(state, unseen, now)
-        if reach.is_settled(now, wider):
+        wider = relaxation.widen(state, unseen, now)
+        if relaxation.is_settled(now, wider):
             break
         _mark(lifted, wider.lifted & ~now.lifted, min(rounds, _LATE))
         now, rounds = wider, rounds + 1
-    best = reach.hope(state, unseen, now)
+    best = relaxation.best_case(state, unseen, now)
     _mark(lifted, best.lifted & ~now.lifted, _WITH_LUCK)
     _mark(opened, best.uncovered & ~done, _WITH_LUCK)
     return now.homed, best.homed == DECK
@@ -128,7 +139,7 @@ def _relation(state: State, unseen: int, card: int, other: int, elsewhere: Array
 def _pair(state: State, unseen: int, card: int, others: Array, elsewhere: Array) -> int:
     first = _relation(state, unseen, card, others[0], elsewhere)
     second = _relation(state, unseen, card, others[1], elsewhere)
-    if state.game == YUKON and first > second:  # The two cards of a colour are alike.
+    if not SAME_SUIT[state.rules] and first > second:  # The two cards of a colour are alike.
         first, second = second, first
     return _RELATIONS * first + second
 
@@ -168,11 +179,11 @@ def _read_column(
 
 
 @helper
-def read_leaf(state: State, unseen: int, out: Any) -> bool:
+def read_inputs(state: State, unseen: int, out: Any) -> bool:
     """Fill in an `INPUTS` record. Returns False instead if the game is surely lost."""
     lifted, opened = stack_array(CARDS, np.int8), stack_array(CARDS, np.int8)
-    homed, hopeful = _time_reach(state, unseen, lifted, opened)
-    if not hopeful:
+    homed, possible = _time_reach(state, unseen, lifted, opened)
+    if not possible:
         return False
 
     kinds = stack_array(CARDS, np.int8)
@@ -190,18 +201,18 @@ def read_leaf(state: State, unseen: int, out: Any) -> bool:
     for card in range(CARDS):
         if has(state.home, card):
             continue
-        words, kind = out.cards[card], kinds[card]
-        parents = _pair(state, unseen, card, _PARENT_PAIRS[state.game, card], burial)
-        children = _pair(state, unseen, card, _CHILD_PAIRS[state.game, card], footing)
+        indexes, kind = out.cards[card], kinds[card]
+        parents = _pair(state, unseen, card, _PARENT_PAIRS[state.rules, card], burial)
+        children = _pair(state, unseen, card, _CHILD_PAIRS[state.rules, card], footing)
         previous = _relation(state, unseen, card, card - 1 if RANK[card] else -1, burial)
         distance = min(RANK[card] - state.foundation[SUIT[card]], 5)
         way = 0 if has(homed, card) else 1 if lower_of_suit(card) & unseen else 2
-        words[_RANK] = 13 * kind + RANK[card]
-        words[_PARENTS] = _RELATIONS**2 * kind + parents
-        words[_CHILDREN] = _RELATIONS**2 * kind + children
-        words[_ROUNDS] = 64 * kind + 8 * lifted[card] + opened[card]
-        words[_WAY_HOME] = 36 * kind + 6 * distance + 2 * way + has(blockers, card)
-        words[_PREVIOUS_HOME] = _RELATIONS * kind + previous
-        for table in range(WORDS_A_CARD):
-            words[table] += _STARTS[table]
+        indexes[_RANK] = 13 * kind + RANK[card]
+        indexes[_PARENTS] = _RELATIONS**2 * kind + parents
+        indexes[_CHILDREN] = _RELATIONS**2 * kind + children
+        indexes[_ROUNDS] = 64 * kind + 8 * lifted[card] + opened[card]
+        indexes[_WAY_HOME] = 36 * kind + 6 * distance + 2 * way + has(blockers, card)
+        indexes[_PREVIOUS_HOME] = _RELATIONS * kind + previous
+        for table in range(INDEXES_A_CARD):
+            indexes[table] += _STARTS[table]
     return True

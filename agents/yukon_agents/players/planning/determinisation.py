@@ -1,11 +1,9 @@
 """Judging leaves by solving them with the unseen cards shuffled."""
 
-from yukon_agents.players.planning.tree import Stretch
-from yukon_env.compiled.jit import Array, helper, stack_copy
-from yukon_env.encodings.observation import redeal
-from yukon_env.engine.moves import face_down_cards
-from yukon_env.solver.pruning import ALL_RULES
-from yukon_env.solver.search import LOST, WON, Workspace, search
+from yukon_agents.players.planning.tree import Tree
+from yukon_env.compiled import Array, helper, stack_copy
+from yukon_env.engine import face_down_cards, redeal
+from yukon_env.solver import Verdict, Workspace, search
 
 _SAMPLE_STATES = 150
 _MOST_SAMPLES = 300
@@ -13,7 +11,7 @@ _MOST_SAMPLES = 300
 
 @helper
 def sample_wins(
-    leaves: Array, stream: int, effort: int, work: Stretch, solver: Workspace, wins: Array
+    leaves: Array, stream: int, effort: int, work: Tree, solver: Workspace, wins: Array
 ) -> None:
     """Count in `wins` the shuffles that each leaf wins, until `effort` positions are spent."""
     world, unseen = stack_copy(work.states[0]), face_down_cards(work.states[0])
@@ -23,9 +21,9 @@ def sample_wins(
         shared = stream  # Every leaf meets the same cards, which makes fewer samples do.
         for index in range(len(leaves)):
             stream = redeal(work.states[leaves[index]], unseen, shared, world)
-            verdict, entered, _ = search(world, ALL_RULES, limit, solver)
+            verdict, entered, _ = search(world, limit, solver)
             # Not having lost by the limit is half as good as having won.
-            wins[index] += ((verdict == WON) + (verdict != LOST)) / 2
+            wins[index] += ((verdict == Verdict.WON) + (verdict != Verdict.LOST)) / 2
             spent += entered
         if spent >= effort:
             break

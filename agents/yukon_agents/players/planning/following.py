@@ -5,17 +5,13 @@ from abc import abstractmethod
 import numpy as np
 
 from yukon_agents.players.base import BuiltInPlayer
-from yukon_agents.players.planning.tree import Stretch
-from yukon_agents.players.simple import greedy_move
-from yukon_env.compiled.jit import Array, bit_count, helper, kernel
-from yukon_env.encodings.observation import Views, offered_count
-from yukon_env.engine.cards import GIVE_UP
-from yukon_env.engine.moves import key_after, turns_a_card
-from yukon_env.engine.state import State
+from yukon_agents.players.greedy import greedy_move
+from yukon_agents.players.planning.tree import Tree
+from yukon_env.compiled import Array, bit_count, helper, kernel
+from yukon_env.encodings import Views, offered_count
+from yukon_env.engine import GIVE_UP, Rules, State, card_of, key_after, turns_a_card
 from yukon_env.errors import whole_number
-from yukon_env.solver.pruning import ALL_RULES
-from yukon_env.solver.search import WON, Workspace, search
-from yukon_env.solver.shorten import shorten
+from yukon_env.solver import Verdict, Workspace, search, shorten
 
 MAX_EFFORT = 2_000_000
 LONGEST_PLAN = 200
@@ -24,6 +20,7 @@ _PLAN = np.dtype(
         ("expected", np.int64),  # the key of the position in which the plan goes on
         ("length", np.int16),  # 0 if no way forward was found
         ("done", np.int16),
+        ("undecided", np.bool_),  # whether more effort, or another move, might have found one
         ("line", np.int16, LONGEST_PLAN),
     ],
     align=True,
@@ -32,7 +29,7 @@ _NEEDS_A_PLAN = -1
 
 
 @helper
-def line_to(leaf: int, work: Stretch, line: Array) -> int:
+def line_to(leaf: int, work: Tree, line: Array) -> int:
     """Write the moves that lead to a leaf, or none if they do not fit, and return how many."""
     length, node = 0, leaf
     while node:
@@ -45,17 +42,20 @@ def line_to(leaf: int, work: Stretch, line: Array) -> int:
 
 
 @helper
-def line_to_a_win(state: State, unseen: int, work: Workspace, line: Array) -> int:
-    """The solver's win, if the place of every card is known. One unseen card has only one place."""
+def line_to_a_win(state: State, unseen: int, work: Workspace, line: Array) -> tuple[int, bool]:
+    """The solver's win, if the place of every card is known. One unseen card has only one place.
+
+    Returns its length, and whether the solver ran out of room.
+    """
     if bit_count(unseen) > 1:
-        return 0
-    verdict, _, length = search(state, ALL_RULES, len(work.keys), work)
-    if verdict != WON:
-        return 0
+        return 0, False
+    verdict, _, length = search(state, len(work.keys), work)
+    if verdict != Verdict.WON:
+        return 0, verdict == Verdict.UNKNOWN
     length = min(shorten(state, work.line[:length], work.keys), LONGEST_PLAN)
     for index in range(length):
         line[index] = work.line[index]
-    return length
+    return length, False
 
 
 @kernel
@@ -77,16 +77,18 @@ def _follow(
         action = actions[row]
         if not 0 <= action < GIVE_UP:
             continue
-        turns = plan.length == 0 and turns_a_card(state, action >> 3)
-        plan.expected = 0 if turns else key_after(state, action)
+        expires = plan.length == 0 and (plan.undecided or turns_a_card(state, card_of(action)))
+        plan.expected = 0 if expires else key_after(state, action)
 
 
 class FollowingPlayer(BuiltInPlayer):
-    """With no way forward, it plays greedily until a card turns."""
+    """With no way forward it plays greedily: for one move if unsure, or else until a card turns."""
 
-    def __init__(self, game: str, effort: int) -> None:
+    effort: int
+
+    def __init__(self, rules: Rules, effort: int) -> None:
         self.effort = whole_number("effort", effort, 10, MAX_EFFORT)
-        super().__init__(game)
+        super().__init__(rules)
 
     def reset(self, games: int = 1, seed: int = 0) -> None:
         super().reset(games, seed)
@@ -99,7 +101,8 @@ class FollowingPlayer(BuiltInPlayer):
         for row in np.flatnonzero(actions == _NEEDS_A_PLAN).tolist():
             one, plan = slice(row, row + 1), plans[games[row]]
             arguments = (views.states[one], views.offered[one], streams[one], games[one], plans)
-            length = self._plan(views, row, int(streams[row]), plan["line"])
+            length, undecided = self._plan(views, row, int(streams[row]), plan["line"])
+            plan["undecided"] = undecided or length > 0
             # The mask can forbid a solver's first move as a repeat, so there is a second try.
             for plan["length"] in (length, 0):
                 plan["expected"], plan["done"] = views.states["key"][row], 0
@@ -108,5 +111,5 @@ class FollowingPlayer(BuiltInPlayer):
                     break
 
     @abstractmethod
-    def _plan(self, views: Views, row: int, stream: int, line: Array) -> int:
-        """Write moves into `line`, and return how many."""
+    def _plan(self, views: Views, row: int, stream: int, line: Array) -> tuple[int, bool]:
+        """Write moves into `line`. Returns how many, and whether the solver was undecided."""

@@ -4,25 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from yukon_agents.networks.planner.compiled import ValueNet, win_chance
-from yukon_agents.networks.planner.inputs import INPUTS
+from yukon_agents.networks.planner import INPUTS, ValueNet, win_chance
 from yukon_agents.players.planning.determinisation import largest, sample_wins
-from yukon_agents.players.planning.tree import Stretch, begin, expand, is_leaf, new_stretch
-from yukon_env.compiled.jit import (
-    Array,
-    bit_count,
-    helper,
-    inline,
-    lowest_bit,
-    stack_array,
-    stack_copy,
-)
-from yukon_env.encodings.observation import exchange
-from yukon_env.engine.games import RUSSIAN
-from yukon_env.engine.moves import face_down_cards
-from yukon_env.engine.state import State
-from yukon_env.solver.pruning import ALL_RULES
-from yukon_env.solver.search import LOST, WON, Workspace, new_workspace, search
+from yukon_agents.players.planning.tree import Tree, begin, expand, is_leaf, new_tree
+from yukon_env.compiled import Array, bit_count, helper, inline, lowest_bit, stack_array, stack_copy
+from yukon_env.engine import ONE_PARENT, State, card_of, exchange, face_down_cards
+from yukon_env.solver import Verdict, Workspace, new_workspace, search
 
 _NEAR_ROOM = 300
 _NEAR_WIDTH = 40
@@ -35,14 +22,14 @@ _FINALISTS = 3
 _WORTH_A_LOOK = 0.7  # of the best leaf's chance
 _SAME_LAST_MOVE = 0.97
 _CERTAIN = 0.998
-# Only in Russian is the solver so quick that sampling with it is worth the effort.
+# Only where each card has one parent is the solver so quick that sampling with it is worthwhile.
 _SAMPLED_SHARE = 0.4
 _SAMPLING_EFFORT = 6  # Its positions cost far less than the network's.
 
 
 class Workspaces(NamedTuple):
-    root: Stretch  # up to the next turned card
-    near: Stretch  # past it
+    root: Tree  # up to the next turned card
+    near: Tree  # past it
     solver: Workspace
     scratch: Array
 
@@ -50,8 +37,8 @@ class Workspaces(NamedTuple):
 def new_workspaces(effort: int) -> Workspaces:
     room = max(effort, _NEAR_ROOM)
     return Workspaces(
-        new_stretch(room),
-        new_stretch(_NEAR_ROOM),
+        new_tree(room),
+        new_tree(_NEAR_ROOM),
         new_workspace(10 * room),
         np.zeros(1, INPUTS),
     )
@@ -79,7 +66,7 @@ def _pop(heap: Array, size: int) -> int:
 
 @helper
 def explore(
-    start: State, offered: Array, net: ValueNet, limit: int, work: Stretch, scratch: Array
+    start: State, offered: Array, net: ValueNet, limit: int, work: Tree, scratch: Array
 ) -> tuple[int, int]:
     """Search from the position that the network likes best, until it has judged `limit`.
 
@@ -104,11 +91,17 @@ def explore(
 
 
 @helper
+def solved_chance(state: State, work: Workspaces) -> tuple[float, int]:
+    """For a position with at most one face-down card, which can then be in only one place."""
+    verdict, entered, _ = search(state, _ENDING_STATES, work.solver)
+    return (1.0 if verdict == Verdict.WON else 0.0 if verdict == Verdict.LOST else 0.5), entered
+
+
+@helper
 def chance_of(state: State, net: ValueNet, limit: int, work: Workspaces) -> tuple[float, int]:
     """The chance of a position in which no card is about to turn, and the positions entered."""
     if bit_count(face_down_cards(state)) <= 1:
-        verdict, entered, _ = search(state, ALL_RULES, _ENDING_STATES, work.solver)
-        return (1.0 if verdict == WON else 0.0 if verdict == LOST else 0.5), entered
+        return solved_chance(state, work)
     leaf, entered = explore(state, work.near.moves[:0], net, limit, work.near, work.scratch)
     return work.near.chances[leaf], entered
 
@@ -127,7 +120,7 @@ def look_past(leaf: State, unseen: int, net: ValueNet, work: Workspaces) -> tupl
 
 
 @inline
-def _shortlist(nodes: int, root: Stretch, leaves: Array, chances: Array) -> int:
+def _shortlist(nodes: int, root: Tree, leaves: Array, chances: Array) -> int:
     """List the best leaves and return how many, favouring variety in the move that turns."""
     ranks = root.chances[:nodes]
     for node in range(nodes):
@@ -138,7 +131,7 @@ def _shortlist(nodes: int, root: Stretch, leaves: Array, chances: Array) -> int:
             return count
         leaves[count], chances[count], ranks[leaf] = leaf, ranks[leaf], 0
         for node in range(nodes):
-            if root.moves[node] >> 3 == root.moves[leaf] >> 3:
+            if card_of(root.moves[node]) == card_of(root.moves[leaf]):
                 ranks[node] *= _SAME_LAST_MOVE
     return len(leaves)
 
@@ -180,7 +173,7 @@ def choose_leaf(
     while looked < count and (looked < 2 or spent < effort):
         chances[looked], entered = look_past(root.states[leaves[looked]], unseen, net, work)
         spent, looked = spent + entered, looked + 1
-    if state.game == RUSSIAN:
+    if ONE_PARENT[state.rules]:
         _blend_in_samples(
             leaves[:looked], chances[:looked], stream, _SAMPLING_EFFORT * effort, work
         )

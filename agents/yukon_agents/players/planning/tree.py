@@ -1,22 +1,33 @@
 """The ways to turn the next card.
 
-Nothing is learned between two turned cards, so that stretch is a search with no chance in it. It
-stops at each move that turns a card, and calls the position after it a leaf. In a leaf the turned
-card is still one of the unseen ones: nothing here reads which it is.
+Nothing is learned between two turned cards, so the moves between them form a tree with no chance in
+it. Its leaves are the afterstates of the moves that turn a card. In a leaf the turned card is still
+one of the unseen ones: nothing here reads which it is.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from yukon_env.compiled import keyset
-from yukon_env.compiled.jit import Array, helper, inline, overwrite, stack_array
-from yukon_env.engine.cards import FOUNDATION, GIVE_UP, MAX_MOVES
-from yukon_env.engine.moves import face_down_cards, is_safe_home, key_after, legal_moves, play
-from yukon_env.engine.state import STATE, State
+from yukon_env.compiled import Array, helper, inline, keyset, overwrite, stack_array
+from yukon_env.engine import (
+    FOUNDATION,
+    GIVE_UP,
+    MAX_MOVES,
+    RETURNS_HELP,
+    STATE,
+    State,
+    card_of,
+    destination_of,
+    face_down_cards,
+    is_safe_home,
+    key_after,
+    legal_moves,
+    play,
+)
 
 
-class Stretch(NamedTuple):
+class Tree(NamedTuple):
     """The memory of one search. Node 0 is its start."""
 
     states: Array
@@ -29,8 +40,8 @@ class Stretch(NamedTuple):
     queue: Array
 
 
-def new_stretch(capacity: int) -> Stretch:
-    return Stretch(
+def new_tree(capacity: int) -> Tree:
+    return Tree(
         np.empty(capacity, STATE),
         np.empty(capacity, np.int64),
         np.empty(capacity, np.int32),
@@ -44,31 +55,31 @@ def new_stretch(capacity: int) -> Stretch:
 
 @inline
 def _worthwhile(state: State, moves: Array, count: int) -> int:
-    """Keep a safe foundation move alone, and no move back from a foundation."""
+    """Keep a safe foundation move alone, and no return from a foundation that cannot help."""
     kept = 0
     for action in moves[:count]:
-        if action & 7 == FOUNDATION and is_safe_home(state, action >> 3):
+        if destination_of(action) == FOUNDATION and is_safe_home(state, card_of(action)):
             moves[0] = action
             return 1
         moves[kept] = action
-        kept += state.pile[action >> 3] != FOUNDATION
+        kept += RETURNS_HELP[state.rules] or state.pile[card_of(action)] != FOUNDATION
     return kept
 
 
 @helper
-def begin(start: State, work: Stretch) -> None:
+def begin(start: State, work: Tree) -> None:
     overwrite(work.states[0], start)
     work.keys[0], work.table_size[0] = start.key, keyset.FIRST_SIZE
     keyset.refill(work.table, keyset.FIRST_SIZE, work.keys[:1])
 
 
 @inline
-def is_leaf(node: int, work: Stretch) -> bool:
+def is_leaf(node: int, work: Tree) -> bool:
     return face_down_cards(work.states[node]) != face_down_cards(work.states[0])
 
 
 @helper
-def expand(node: int, offered: Array, entered: int, work: Stretch) -> int:
+def expand(node: int, offered: Array, entered: int, work: Tree) -> int:
     """Add a node's new children after the `entered` nodes, room allowing, and return the total.
 
     From the start only `offered` moves are tried, unless that is empty.

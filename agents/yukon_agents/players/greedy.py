@@ -1,31 +1,26 @@
-"""`random` and `greedy`, which look at one move only."""
+"""`greedy`: a fixed order of preference, with no lookahead."""
 
 from yukon_agents.players.base import BuiltInPlayer
-from yukon_env.compiled.jit import Array, helper, inline, kernel
-from yukon_env.compiled.streams import draw_below, scramble
-from yukon_env.encodings.observation import Views, offered_count
-from yukon_env.engine.cards import FOUNDATION, GIVE_UP
-from yukon_env.engine.games import ALASKA, CHILDREN
-from yukon_env.engine.moves import is_next_home, is_safe_home, lies_on_a_fit, turns_a_card
-from yukon_env.engine.state import GROUND, State
-
-
-@kernel
-def _choose_at_random(offered: Array, streams: Array, actions: Array) -> None:
-    for row in range(len(actions)):
-        actions[row] = offered[row, draw_below(streams[row], offered_count(offered[row]))[1]]
-
-
-class RandomPlayer(BuiltInPlayer):
-    """Any action in the mask, each as likely."""
-
-    def _choose(self, views: Views, games: Array, streams: Array, actions: Array) -> None:
-        _choose_at_random(views.offered, streams, actions)
+from yukon_env.compiled import Array, helper, inline, kernel, scramble
+from yukon_env.encodings import Views, offered_count
+from yukon_env.engine import (
+    CHILDREN,
+    FOUNDATION,
+    GIVE_UP,
+    GROUND,
+    State,
+    card_of,
+    destination_of,
+    is_next_home,
+    is_safe_home,
+    lies_on_a_fit,
+    turns_a_card,
+)
 
 
 @inline
 def _appeal(state: State, action: int) -> int:
-    card, destination = action >> 3, action & 7
+    card, destination = card_of(action), destination_of(action)
     if action == GIVE_UP or state.pile[card] == FOUNDATION:
         return 0
     if turns_a_card(state, card):
@@ -34,12 +29,12 @@ def _appeal(state: State, action: int) -> int:
         return 6 if is_safe_home(state, card) else 3
     if lies_on_a_fit(state, card):
         return 1
-    if state.game == ALASKA and state.top[destination] == card - 1:
+    if state.top[destination] == card - 1:
         return 2
     below = state.below[card]
     if below == GROUND or is_next_home(state, below):
         return 5
-    return 5 if CHILDREN[state.game, below] & state.face_up else 4
+    return 5 if CHILDREN[state.rules, below] & state.face_up else 4
 
 
 @helper

@@ -1,0 +1,162 @@
+"""`replay`: which game to show, and the result."""
+
+import html
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
+
+from yukon_agents.analysis.replays.analysis import AnalysedGame, analyse
+from yukon_agents.analysis.replays.writing import as_gif, as_page
+from yukon_agents.evaluation.api import chosen_deals, find_players
+from yukon_agents.evaluation.job import Job, rows_of
+from yukon_agents.players.loading import SOLVER, Normalizer, PlayerFinder, PlayerSource
+from yukon_agents.storage.files import PathLike, as_path, replace_file, require_output
+from yukon_agents.storage.results import Row, read_rows, rules_of_row
+from yukon_agents.support.console import printable
+from yukon_agents.support.isolation import own_random_state
+from yukon_agents.support.limits import SOLVE_STATES
+from yukon_env.deal_lists import DealNames, Deals, deal_list
+from yukon_env.engine import HouseRules, rules_of
+from yukon_env.errors import InputError, warn
+from yukon_env.solver import checked_limit
+from yukon_env.text import span_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SUFFIXES = (".html", ".gif")
+
+
+class Replay:
+    """One game with the solver's verdict at each move. A notebook shows it as the replay page.
+
+    Attributes:
+        deal: The deal's name.
+        moves: The moves, such as `["AH>6", ...]`.
+        end: How the game ended.
+        losing_move: The number, from 1, of the move that threw a winnable deal away, if known.
+        keeping_move: A move that would have kept the deal winnable.
+        summary: All this in a sentence or two.
+    """
+
+    def __init__(self, game: AnalysedGame) -> None:
+        self._game = game
+        self.deal, self.moves, self.end, self.summary = (
+            game.deal,
+            game.moves,
+            game.end,
+            game.summary,
+        )
+        self.losing_move, self.keeping_move = game.losing_move, game.keeping_move
+
+    def save(self, path: PathLike) -> None:
+        """Write a `.html` page that needs no network, or a `.gif`."""
+        path = require_output(path, *_SUFFIXES)
+        replace_file(path, (as_gif if path.suffix.lower() == ".gif" else as_page)(self._game))
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `yukon replay --json` prints, besides the file's name."""
+        return self._game.findings()
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each move: the `move`, and the solver's `verdict` after it."""
+        import pandas as pd
+
+        numbers = range(1, len(self.moves) + 1)
+        verdicts = list(map(self._game.verdict, numbers))
+        return pd.DataFrame({"move": self.moves, "verdict": verdicts}, index=numbers)
+
+    def __repr__(self) -> str:
+        return f"{printable(self._game.title)}\n{printable(self.summary)}"
+
+    def _repr_html_(self) -> str:
+        page = html.escape(as_page(self._game).decode())
+        return (
+            f'<iframe sandbox="allow-scripts" width="100%" height="760" srcdoc="{page}"></iframe>'
+        )
+
+
+def _most_telling(rows: Iterable[Row]) -> Row | None:
+    """The first game that was lost though it could be won, or else the first."""
+    first = None
+    for row in rows:
+        if row.get("verdict") == "won" and row.get("won") is False:
+            return row
+        first = first or row
+    return first
+
+
+def _saved_game(path: Path, deals: Deals | None, wanted: dict[str, object]) -> Row:
+    """`wanted` gives values that the row must have, where they are not None."""
+    wanted = {key: value for key, value in wanted.items() if value is not None}
+    span = span_of(deals)
+    names = DealNames([span]) if span else None if deals is None else deal_list(deals).names
+
+    def matching() -> Iterator[Row]:
+        for _, row in read_rows(path):
+            fields = {"agent": row.get("agent", SOLVER), **rules_of_row(row).options()}
+            same = (str(fields[key]).lower() == str(text).lower() for key, text in wanted.items())
+            if all(same) and (names is None or names.index(row["deal"]) is not None):
+                yield row
+
+    row = _most_telling(matching())
+    if row is None:
+        asked = ", ".join(
+            f"{k} {v}" for k, v in {"deals": deals, **wanted}.items() if v is not None
+        )
+        raise InputError(f"{path} has no row{' for ' + asked if asked else ''}")
+    return row
+
+
+def replay(
+    agent: "PlayerSource | None" = None,
+    *,
+    game: str | None = None,
+    mode: str | None = None,
+    deals: Deals | None = None,
+    count: int | None = None,
+    file: PathLike | None = None,
+    saved: PathLike | None = None,
+    to: PathLike | None = None,
+    seed: int = 0,
+    effort: int | None = None,
+    max_states: int = SOLVE_STATES,
+    allow_pickle: bool = False,
+    allow_import: bool = False,
+    normalizer: Normalizer = None,
+    **house_rules: Unpack[HouseRules],
+) -> Replay:
+    """Play or load one game, and find the move that lost it.
+
+    Of several games it takes the first that was lost though it could be won. The arguments that
+    are not listed here are those of `evaluate`.
+
+    Args:
+        agent: Any one player. By default, `planner`.
+        game: By default, `russian`.
+        saved: A file of rows from `evaluate` or `solve`, to take the game from. `agent`, `deals`
+            and the rules then choose among its rows.
+        to: A `.html` or `.gif` file to write.
+    """
+    rules = rules_of(game or "russian", mode or "standard", **house_rules)
+    checked_limit(max_states)
+    if to is not None:
+        require_output(to, *_SUFFIXES)
+    if saved is not None:
+        if file is not None or count is not None:
+            raise InputError("with --from, choose the row by --deals and --agent")
+        if seed or effort:
+            warn("seed and effort have no effect on a game that was saved")
+        wanted = {"game": game, "mode": mode, "agent": agent, **house_rules}
+        row: Row | None = _saved_game(as_path("saved", saved), deals, wanted)
+    else:
+        finder = PlayerFinder(rules, effort, allow_pickle, allow_import, normalizer)
+        players, _ = find_players(["planner" if agent is None else agent], finder)
+        rows = rows_of(Job(rules, max_states, players, seed), chosen_deals(deals, file, count))
+        with own_random_state():
+            row = _most_telling(rows) if players[0].make else next(rows)
+    assert row is not None
+    result = Replay(analyse(row, max_states))
+    if to is not None:
+        result.save(to)
+    return result

@@ -1,0 +1,91 @@
+"""What every network offers, in its compiled form and in its torch form."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+
+from yukon_agents.storage.checkpoint import Arrays, Checkpoint
+from yukon_agents.storage.parts import UserCode
+from yukon_env.compiled import Array
+from yukon_env.encodings import Views, read_views
+from yukon_env.engine import ACTIONS, Rules
+
+
+class Prediction(NamedTuple):
+    """A network's opinion of one position or of a batch.
+
+    Attributes:
+        probabilities: Shape (..., 417). They sum to 1, and are 0 outside the mask.
+        values: Shape (...). For a planner's network, the chance of winning. For a policy, the
+            discounted return under the reward that it trained on, or NaN if its checkpoint has
+            format 1 and so holds no value head.
+    """
+
+    probabilities: Array
+    values: Array
+
+
+@runtime_checkable
+class TorchForm(Protocol):
+    """The `torch.nn.Module` that a learner trains."""
+
+    def export(self) -> Arrays:
+        """The weights as a checkpoint holds them, for the compiled form."""
+
+    def adopt(self, arrays: Arrays) -> None:
+        """Take over weights that `export` gave."""
+
+
+def softmax(scores: Array) -> Array:
+    weights = np.exp(scores - scores.max(axis=1, keepdims=True))
+    shares: Array = weights / weights.sum(axis=1, keepdims=True)
+    return shares
+
+
+class Network(ABC):
+    """A trained network, for use as a prior or a value in a search. `load_network` makes one."""
+
+    algorithm: ClassVar[str]  # the learner that trains it
+    encoding: str  # of its inputs
+
+    def __init__(self, checkpoint: Checkpoint, rules: Rules, user_code: UserCode) -> None:
+        self.rules = rules
+
+    @staticmethod
+    @abstractmethod
+    def torch_form() -> type[Any]:
+        """The class of its `TorchForm`. Import it here, so that playing needs no torch."""
+
+    @abstractmethod
+    def judge(self, views: Views) -> tuple[Array, Array]:
+        """A logit for each entry of `views.offered`, -inf for padding, and each game's value."""
+
+    def choose(self, views: Views) -> Array:
+        """The likeliest action in each game."""
+        actions: Array = views.offered[
+            np.arange(len(views.offered)), self.judge(views)[0].argmax(1)
+        ]
+        return actions
+
+    def predict(self, observations: Array, masks: Array) -> Prediction:
+        """Move probabilities and values, for one game or a batch.
+
+        Args:
+            observations: Shape (163,) or (games, 163).
+            masks: Shape (417,) or (games, 417).
+        """
+        views = read_views(self.rules, observations, masks)
+        (scores, values), in_use = self.judge(views), views.in_use()
+        probabilities = np.zeros((len(scores), ACTIONS), np.float32)
+        probabilities[in_use.nonzero()[0], views.offered[in_use]] = softmax(scores)[in_use]
+        if np.ndim(observations) == 1:
+            return Prediction(probabilities[0], values[0])
+        return Prediction(probabilities, values)
+
+
+def by_slot(in_use: Array, values: Array, padding: float = -np.inf) -> Array:
+    """Spread a value for each offered move over the shape of `Views.offered`."""
+    table = np.full(in_use.shape, padding, np.float32)
+    table[in_use] = values
+    return table

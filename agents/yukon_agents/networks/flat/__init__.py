@@ -1,0 +1,44 @@
+"""`flat`: Stable-Baselines3's own MLP, from the observation to a logit for each action."""
+
+from typing import Any
+
+import numpy as np
+
+from yukon_agents.networks.base import Network
+from yukon_agents.networks.dense import Layer, checked_layers, linear, rectified
+from yukon_agents.storage.checkpoint import Checkpoint, under
+from yukon_agents.storage.parts import UserCode
+from yukon_env.compiled import Array
+from yukon_env.encodings import OBSERVATION_SIZE, Views
+from yukon_env.engine import ACTIONS, Rules
+
+
+def _outputs(layers: list[Layer], views: Views) -> Array:
+    return linear(layers[-1], rectified(layers[:-1], views.observations))
+
+
+class FlatNetwork(Network):
+    algorithm = "ppo"
+    encoding = "observation"
+
+    def __init__(self, checkpoint: Checkpoint, rules: Rules, user_code: UserCode) -> None:
+        super().__init__(checkpoint, rules, user_code)
+        play, value = under("play", checkpoint.arrays), under("value", checkpoint.arrays)
+        self._actor = checked_layers(play, OBSERVATION_SIZE, ACTIONS, checkpoint.source)
+        self._critic = (
+            checked_layers(value, OBSERVATION_SIZE, 1, checkpoint.source) if value else []
+        )
+
+    @staticmethod
+    def torch_form() -> type[Any]:
+        from yukon_agents.networks.flat.model import FlatPolicy
+
+        return FlatPolicy
+
+    def judge(self, views: Views) -> tuple[Array, Array]:
+        scores = np.take_along_axis(_outputs(self._actor, views), views.offered, axis=1)
+        values = _outputs(self._critic, views)[:, 0] if self._critic else scores[:, 0] * np.nan
+        return np.where(views.in_use(), scores, -np.inf), values
+
+
+NETWORK = FlatNetwork

@@ -1,0 +1,80 @@
+"""From a name or a checkpoint to its network."""
+
+import importlib
+import pkgutil
+from pathlib import Path
+from typing import Unpack
+
+from yukon_agents.networks.base import Network
+from yukon_agents.storage.checkpoint import Checkpoint, load_checkpoint, shipped_path
+from yukon_agents.storage.files import PathLike, as_path
+from yukon_agents.storage.parts import StoredRun, UserCode
+from yukon_env.engine import GAMES, HouseRules, Rules, rules_of
+from yukon_env.errors import InputError, quoted, unknown
+
+SHIPPED = ("ppo", "planner")
+CUSTOM = "custom"
+
+
+def _names() -> list[str]:
+    return [
+        found.name for found in pkgutil.iter_modules([str(Path(__file__).parent)]) if found.ispkg
+    ]
+
+
+def network_class(name: str) -> type[Network]:
+    found: type[Network] = importlib.import_module(f"{__package__}.{name}").NETWORK
+    return found
+
+
+def policy_names() -> list[str]:
+    """The values of the `policy` setting."""
+    return [name for name in _names() if name != CUSTOM and network_class(name).algorithm == "ppo"]
+
+
+def network_of(checkpoint: Checkpoint, rules: Rules, user_code: UserCode) -> Network:
+    name = checkpoint.about["network"]
+    if name not in _names():
+        raise InputError(f"{checkpoint.source} holds an unknown kind of network, {quoted(name)}")
+    network = network_class(name)(checkpoint, rules, user_code)
+    if (encoding := checkpoint.about.get("encoding", network.encoding)) != network.encoding:
+        raise InputError(f"{checkpoint.source} reads an unknown encoding, {quoted(encoding)}")
+    return network
+
+
+def find_checkpoint(source: PathLike, game: str) -> Checkpoint:
+    """A run, a checkpoint, or a shipped network: `ppo` is the game's own, `ppo-alaska` that one."""
+    path, name = as_path("a network", source), str(source).strip().lower()
+    full_names = {f"{player}-{one}": (player, one) for player in SHIPPED for one in GAMES}
+    if isinstance(source, str) and name in SHIPPED:
+        return load_checkpoint(shipped_path(name, game))
+    if path.exists() and name:
+        return load_checkpoint(path)
+    if name in full_names:
+        return load_checkpoint(shipped_path(*full_names[name]))
+    if path.suffix or len(path.parts) > 1:
+        raise InputError(f"there is no run or checkpoint at {path}")
+    raise unknown("network", source, [*SHIPPED, *full_names])
+
+
+def load_network(
+    source: PathLike,
+    game: str,
+    *,
+    mode: str = "standard",
+    allow_import: bool = False,
+    **house_rules: Unpack[HouseRules],
+) -> Network:
+    """A trained network, whose `predict` gives move probabilities and values.
+
+    Args:
+        source: `"ppo"` or `"planner"` for the game's shipped one, or a run or a checkpoint.
+        game: The game whose positions it will be shown, which need not be the one it trained on.
+        mode: `standard`, `thoughtful` or `open`.
+        allow_import: Let a run import the policy class that it names.
+        **house_rules: `empty_column`, `foundation_returns` and `face_down`.
+    """
+    rules, user_code = rules_of(game, mode, **house_rules), UserCode.allowing(allow_import)
+    if isinstance(source, StoredRun):
+        user_code |= source.user_code
+    return network_of(find_checkpoint(source, rules.game), rules, user_code)

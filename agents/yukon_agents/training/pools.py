@@ -1,0 +1,69 @@
+"""A run's pool of training deals: keeping held-out deals out of it, and storing it."""
+
+import hashlib
+from typing import NamedTuple
+
+import numpy as np
+
+from yukon_agents.storage.results import as_lines
+from yukon_env.deal_lists import ROWS_FORMAT, DealList, Deals, deal_list
+from yukon_env.engine import DEAL_SETS, PACKED_SIZE, Layout, numbered_states, rules_of
+from yukon_env.errors import InputError
+from yukon_env.text import names_deals, one_line
+
+_LONGEST_NAME = 200
+_AT_ONCE = 2**16
+_FACE_UP = rules_of("russian", "open")  # Under these, a key tells only where the cards lie.
+
+
+class TrainingPool(NamedTuple):
+    deals: DealList
+    name: str  # for the `deals` setting: the deals' own name, or that of a file in the run
+    content: bytes | None  # of that file
+
+
+def _refusal(deal_set: str) -> InputError:
+    return InputError(f"training on `{deal_set}` deals is refused, as it would spoil their scores")
+
+
+def _require_unseen(deals: DealList) -> None:
+    for name, held_out in DEAL_SETS.items():
+        for kind, numbers in deals.names.spans:
+            if kind == "own" and numbers.start < held_out.stop and held_out.start < numbers.stop:
+                raise _refusal(name)
+    if not any(span.is_given for span in deals.names.spans):
+        return
+    # A position has no number, but may still be the opening of a held-out deal.
+    chunks = (chunk for chunk in deals.chunks(_AT_ONCE) if chunk.packed)
+    keys = np.unique(np.concatenate([chunk.states(_FACE_UP)["key"] for chunk in chunks]))
+    for name, held_out in DEAL_SETS.items():
+        for start in range(0, len(held_out), _AT_ONCE):
+            dealt = numbered_states(_FACE_UP, held_out[start : start + _AT_ONCE])["key"]
+            if (keys.take(np.searchsorted(keys, dealt), mode="clip") == dealt).any():
+                raise _refusal(name)
+
+
+def _rows(deals: DealList) -> bytes:
+    """A row for each position, and one for each run of named deals."""
+    rows: list[dict[str, object]] = []
+    packed, offset = deals.chunk(0, len(deals)).packed, 0
+    for span in deals.names.spans:
+        if not span.is_given:
+            rows.append({"deal": f"{span.name(span.numbers.start)}:{span.numbers.stop}"})
+            continue
+        for number in span.numbers:
+            layout, offset = (
+                Layout.unpack(packed[offset : offset + PACKED_SIZE]),
+                offset + PACKED_SIZE,
+            )
+            rows.append({"deal": span.name(number), "position": one_line(layout), "as_dealt": True})
+    return as_lines({"format": ROWS_FORMAT, **row} for row in rows)
+
+
+def training_pool(source: Deals) -> TrainingPool:
+    deals = deal_list(source)
+    _require_unseen(deals)
+    if isinstance(source, str) and names_deals(source) and len(source) <= _LONGEST_NAME:
+        return TrainingPool(deals, source.strip(), None)
+    content = _rows(deals)
+    return TrainingPool(deals, f"deals-{hashlib.sha256(content).hexdigest()[:12]}.jsonl", content)

@@ -1,0 +1,56 @@
+"""How far a run has come, and whether its settings are still the ones that it came by."""
+
+import math
+from dataclasses import dataclass, field
+
+from yukon_agents.storage.checkpoint import load_checkpoint
+from yukon_agents.storage.files import require_fields
+from yukon_agents.storage.run_folder import RunFolder
+from yukon_agents.storage.settings import BUDGET, Config
+from yukon_env.errors import InputError
+
+
+@dataclass
+class Progress:
+    """A run's latest checkpoint holds it."""
+
+    steps: int = 0
+    rounds: int = 0
+    seconds: float = 0
+    rows: int = 0
+    best_wins: int = -1
+    unlogged: dict[str, float] = field(default_factory=dict)  # sums since the last row
+    stopped: bool = False  # by the user's callback
+
+    def fraction(self, config: Config) -> float:
+        minutes = self.seconds / 60
+        return max(self.steps / (config.steps or math.inf), minutes / (config.minutes or math.inf))
+
+    def is_finished(self, config: Config) -> bool:
+        return self.stopped or self.fraction(config) >= 1
+
+
+def settled_progress(folder: RunFolder, config: Config, extends: bool) -> Progress:
+    """The progress of the run, with `config` as its settings from here on."""
+    if not folder.latest.exists():
+        return Progress()
+    saved = load_checkpoint(folder.latest)
+    if "progress" not in saved.about or "config" not in saved.about:
+        raise InputError(f"{folder.latest} is not a checkpoint that training can go on from")
+    require_fields(folder.latest, saved.about["progress"], Progress)
+    progress, earlier = Progress(**saved.about["progress"]), Config().changed(saved.about["config"])
+    names = earlier.differences(config)
+    if not extends or set(names).difference(BUDGET):
+        if names:
+            raise InputError(
+                f"{folder.latest} was trained with other settings than {folder.config_file} now "
+                f"has: {', '.join(names)}. To train for longer, resume with --steps or --minutes"
+            )
+    elif names:
+        if progress.fraction(config) >= min(1, progress.fraction(earlier)):
+            raise InputError(
+                f"a run's budget can only grow, but these differ: {', '.join(names)}. It has had "
+                f"{progress.steps:,} steps and {progress.seconds / 60:.2f} minutes"
+            )
+        progress.stopped = False
+    return progress

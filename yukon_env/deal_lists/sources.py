@@ -1,0 +1,128 @@
+"""From whatever a user passes as `deals` to a list of deals."""
+
+import contextlib
+import hashlib
+import itertools
+import os
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from numbers import Integral
+from pathlib import Path
+from typing import Unpack
+
+from yukon_env.deal_lists.deal_list import DealList
+from yukon_env.deal_lists.files import Entry, entries_in
+from yukon_env.engine import HouseRules, rules_of
+from yukon_env.errors import InputError, quoted, whole_number
+from yukon_env.position import Position
+from yukon_env.text import MAX_DEALS, Span, names_deals, parse_deal, parse_spans
+
+Deals = int | str | os.PathLike[str] | Position | Iterable[int | str | Position] | DealList
+_SPOOL_IN_MEMORY = 2**20
+
+
+def _identity(spans: list[Span]) -> str:
+    # Result files of every format hold a digest of this very text.
+    texts = (f"Chunk(kind={kind!r}, numbers={numbers!r}, packed=b'')" for kind, numbers in spans)
+    return f"[{', '.join(texts)}]"
+
+
+def _require_count(count: int | None, available: int) -> None:
+    if count and count > available:
+        raise InputError(f"count is {count:,}, but only {available:,} deals are given")
+    if not available:
+        raise InputError("the list of deals is empty")
+
+
+def _named(text: str, count: int | None) -> DealList:
+    given = parse_spans(text, count)
+    available = len(DealList(given, ""))
+    _require_count(count, available)
+    spans, left = [], count or available
+    for kind, numbers in given:
+        spans.append(Span(kind, numbers[:left]))
+        left -= len(spans[-1].numbers)
+    return DealList(spans, _identity(spans))
+
+
+def _collected(entries: Iterable[Entry], count: int | None) -> DealList:
+    """Read the entries through first, so that a bad one is refused before any work is done."""
+    spans: list[Span] = []
+    digest, total = hashlib.sha256(), 0
+    with contextlib.ExitStack() as on_failure:
+        spool = on_failure.enter_context(tempfile.SpooledTemporaryFile(_SPOOL_IN_MEMORY))
+        for (kind, numbers), layout in entries:
+            numbers = numbers[: count - total] if count else numbers
+            total += len(numbers)
+            if layout:
+                spool.write(packed := layout.pack())
+                digest.update(packed)
+            if spans and (spans[-1].kind, spans[-1].numbers.stop) == (kind, numbers.start):
+                numbers = range(spans.pop().numbers.start, numbers.stop)
+            spans.append(Span(kind, numbers))
+            if total == count:
+                break
+        _require_count(count, total)
+        names = "" if spans == [Span("file", range(1, total + 1))] else _identity(spans)
+        deals = DealList(spans, names + (digest.hexdigest() if spool.tell() else ""), spool)
+        on_failure.pop_all()
+    return deals
+
+
+def _entries(items: Iterable[object], unknown_allowed: bool) -> Iterator[Entry]:
+    numbers = itertools.count(1)
+    for item in items:
+        if isinstance(item, Position):
+            if not unknown_allowed:
+                item.known_state()
+            yield Span("position", range(number := next(numbers), number + 1)), item.layout()
+        elif isinstance(item, str):
+            yield from ((span, None) for span in parse_spans(item))
+        else:
+            yield parse_deal(item), None
+
+
+def deal_list(deals: Deals, count: int | None = None, *, unknown_allowed: bool = False) -> DealList:
+    """`count` keeps the first deals. After a single number it counts on from that number."""
+    count = None if count is None else whole_number("count", count, 1, MAX_DEALS)
+    if isinstance(deals, DealList) and count is None:
+        return deals
+    if isinstance(deals, range) and deals.step == 1 and deals and deals.start >= 0:
+        return _named(f"{deals.start}:{deals.stop}", count)
+    if isinstance(deals, Integral):
+        return _named(str(parse_deal(deals).numbers.start), count)
+    if isinstance(deals, str) and (names_deals(deals) or not os.path.isfile(deals)):  # noqa: PTH113
+        return _named(deals, count)
+    if isinstance(deals, str | os.PathLike):
+        return _collected(entries_in(Path(deals), unknown_allowed), count)
+    items = [deals] if isinstance(deals, Position) else deals
+    if not isinstance(items, Iterable) or isinstance(items, Mapping | bytes):
+        raise InputError(
+            f"deals must be a name such as '0:1000', a file, or a list, not {quoted(deals)}"
+        )
+    return _collected(_entries(items, unknown_allowed), count)
+
+
+def positions(
+    game: str,
+    deals: Deals,
+    *,
+    count: int | None = None,
+    mode: str = "standard",
+    **house_rules: Unpack[HouseRules],
+) -> Iterator[Position]:
+    """The position of each of some deals, one at a time. This is `yukon show`.
+
+    Args:
+        game: `russian`, `alaska` or `yukon`.
+        deals: A name such as `"0:1000"` or `"test"`; the path of a deal file; or a list of deal
+            numbers, names and positions. A file is checked to its end before this returns.
+        count: Keep only this many.
+        mode: `standard`, `thoughtful` or `open`.
+        **house_rules: `empty_column`, `foundation_returns` and `face_down`.
+    """
+    rules = rules_of(game, mode, **house_rules)
+    # Unknown cards can only stay unknown if they stay face down.
+    listed = deal_list(deals, count, unknown_allowed=rules.face_down > 0)
+    layouts = (layout for chunk in listed.chunks(256) for layout in chunk.layouts(rules))
+    return (Position.from_layout(rules, layout) for layout in layouts)

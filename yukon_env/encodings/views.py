@@ -1,0 +1,88 @@
+"""Observations and masks, checked and turned into positions that kernels can work on."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from yukon_env.compiled import Array, inline, kernel, stack_array
+from yukon_env.encodings.observation import checked_observations, rebuild
+from yukon_env.engine import ACTIONS, GIVE_UP, MAX_MOVES, STATE, Rules, is_repeat, legal_moves
+from yukon_env.errors import InputError
+
+
+class Views(NamedTuple):
+    """What a player knows of each of some games."""
+
+    observations: Array  # (games, 163)
+    states: Array  # (games,) where the unseen cards lie in these means nothing
+    unseen: Array  # (games,) sets of cards
+    offered: Array  # (games, Rules.max_moves) the actions in each mask, padded with GIVE_UP
+
+    def in_use(self) -> Array:
+        """Which entries of `offered` are not padding."""
+        in_use: Array = self.offered != GIVE_UP
+        in_use[:, 0] = True
+        return in_use
+
+
+@inline
+def offered_count(offered: Array) -> int:
+    """How many actions a row of `Views.offered` holds."""
+    count = 1
+    while offered[count] != GIVE_UP:
+        count += 1
+    return count
+
+
+@kernel
+def _read_each(
+    observations: Array, masks: Array, rules: int, states: Array, unseen: Array, offered: Array
+) -> tuple[int, bool]:
+    """Returns the first bad row or -1, and whether its mask is at fault."""
+    moves = stack_array(MAX_MOVES, np.int16)
+    for row in range(len(observations)):
+        state = states[row]
+        unseen[row] = rebuild(observations[row], rules, state)
+        if unseen[row] < 0:
+            return row, False
+        count = 0
+        for action in moves[: legal_moves(state, moves)]:
+            offered[row, count] = action
+            count += masks[row, action] if len(masks) else not is_repeat(state, action, unseen[:0])
+        offered[row, count:] = GIVE_UP
+        if len(masks):
+            marked = 0
+            for action in range(ACTIONS):
+                marked += masks[row, action]
+            if marked != max(count, 1) or (count == 0 and not masks[row, GIVE_UP]):
+                return row, True
+    return -1, False
+
+
+def checked_masks(masks: object, rows: int) -> Array:
+    """Masks as a (rows, 417) array of booleans."""
+    marks = np.asarray(masks)
+    if marks.shape[-1:] != (ACTIONS,) or marks.size != rows * ACTIONS:
+        raise InputError(f"{rows} masks of shape ({ACTIONS},) are needed, not {marks.shape}")
+    if marks.dtype.kind not in "biuf":
+        raise InputError(f"a mask holds booleans or numbers, not {marks.dtype}")
+    return np.require(marks.reshape(rows, ACTIONS), np.bool_, ["C", "W"])
+
+
+def read_views(rules: Rules, observations: object, masks: object = ...) -> Views:
+    """With no masks, the moves are those of a game that starts in each position."""
+    seen = checked_observations(observations)
+    rows = len(seen)
+    marks = np.empty((0, ACTIONS), np.bool_) if masks is ... else checked_masks(masks, rows)
+    views = Views(
+        seen,
+        np.zeros(rows, STATE),
+        np.empty(rows, np.int64),
+        np.empty((rows, rules.max_moves), np.int16),
+    )
+    row, mask_at_fault = _read_each(seen, marks, rules.code, *views[1:])
+    if mask_at_fault:
+        raise InputError(f"mask {row} is empty, or offers a move that these rules do not allow")
+    if row >= 0:
+        raise InputError(f"observation {row} does not describe a position")
+    return views

@@ -1,0 +1,147 @@
+"""Gymnasium wrappers that show a game as a one-hot vector, or as features of its moves."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.utils import RecordConstructorArgs
+from gymnasium.vector import VectorEnv, VectorWrapper
+from gymnasium.vector.utils import batch_space
+
+from yukon_env.compiled import Array
+from yukon_env.encodings import OBSERVATION_SIZE, Encoded, encode, read_views, rules_in, spaces_of
+
+__all__ = ["MoveFeatures", "OneHot", "VectorMoveFeatures", "VectorOneHot"]
+
+Info = dict[str, Any]
+
+
+class _Encoder:
+    """Encodes a batch, and remembers what its choices stand for."""
+
+    def __init__(self, space: gymnasium.Space[Any], encoding: str) -> None:
+        self._rules, self._encoding = rules_in(space), encoding
+        self.spaces = spaces_of(self._rules, encoding)
+        self._shown: Encoded | None = None
+
+    def encoded(self, observations: Array, masks: Array) -> Encoded:
+        return encode(self._encoding, read_views(self._rules, observations, masks))
+
+    def show(self, observations: Array, masks: Array) -> Encoded:
+        self._shown = self.encoded(observations, masks)
+        return self._shown
+
+    @property
+    def shown(self) -> Encoded:
+        if self._shown is None:
+            raise ResetNeeded("call reset() first")
+        return self._shown
+
+
+class _Wrapper(gymnasium.Wrapper[Array, Any, Array, Any], RecordConstructorArgs):
+    _encoding: str
+
+    def __init__(self, env: gymnasium.Env[Array, Any]) -> None:
+        RecordConstructorArgs.__init__(self)
+        super().__init__(env)
+        self._encoder = _Encoder(env.observation_space, self._encoding)
+        self.observation_space, self.action_space = self._encoder.spaces
+
+    def _show(self, observation: Array, info: Info) -> tuple[Array, Info]:
+        shown = self._encoder.show(observation, info["action_mask"])
+        return shown.inputs[0], info | {"action_mask": shown.masks[0].astype(np.int8)}
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
+        return self._show(*self.env.reset(seed=seed, options=options))
+
+    def step(self, action: Any) -> tuple[Array, Any, bool, bool, Info]:
+        [action] = self._encoder.shown.decode([action])
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        observation, info = self._show(observation, info)
+        return observation, reward, terminated, truncated, info
+
+    def action_masks(self) -> Array:
+        """The mask as booleans."""
+        return np.array(self._encoder.shown.masks[0])
+
+
+class _VectorWrapper(VectorWrapper[Array, Array, Array]):
+    _encoding: str
+
+    def __init__(self, env: VectorEnv[Array, Array, Array]) -> None:
+        super().__init__(env)
+        self._encoder = _Encoder(env.single_observation_space, self._encoding)
+        self.single_observation_space, self.single_action_space = self._encoder.spaces
+        self.observation_space = batch_space(self.single_observation_space, env.num_envs)
+        self.action_space = batch_space(self.single_action_space, env.num_envs)
+
+    def _final(self, info: Info) -> Info:
+        ended, final = np.flatnonzero(info["_final_obs"]), info["final_info"]
+        seen = np.array(list(info["final_obs"][ended]), np.uint8).reshape(-1, OBSERVATION_SIZE)
+        encoded = self._encoder.encoded(seen, final["action_mask"][ended])
+        inputs = np.zeros((self.num_envs, *encoded.inputs.shape[1:]), encoded.inputs.dtype)
+        masks = np.zeros((self.num_envs, encoded.masks.shape[1]), np.int8)
+        inputs[ended], masks[ended] = encoded.inputs, encoded.masks
+        return {"final_obs": inputs, "final_info": final | {"action_mask": masks}}
+
+    def _show(self, observations: Array, info: Info) -> tuple[Array, Info]:
+        shown = self._encoder.show(observations, info["action_mask"])
+        final = self._final(info) if "final_obs" in info else {}
+        return shown.inputs, info | final | {"action_mask": shown.masks.astype(np.int8)}
+
+    def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Array, Info]:
+        return self._show(*self.env.reset(seed=seed, options=options))
+
+    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
+        actions = self._encoder.shown.decode(actions)
+        observations, rewards, terminated, truncated, info = self.env.step(actions)
+        observations, info = self._show(observations, info)
+        return observations, rewards, terminated, truncated, info
+
+    def action_masks(self) -> Array:
+        """The masks as booleans."""
+        return self._encoder.shown.masks.copy()
+
+
+class OneHot(_Wrapper):
+    """Observations become `one_hot` vectors: float32 of shape (3640,). Actions are unchanged.
+
+    Args:
+        env: An environment from `gym.make`.
+    """
+
+    _encoding = "one_hot"
+
+
+class MoveFeatures(_Wrapper):
+    """Observations become `move_features`, int8 of shape (32, 80), and an action is a row.
+
+    `info["action_mask"]` and `action_masks()` have shape (32,), and mark the rows in use. With
+    `empty_column="any"` there are 320 rows.
+
+    Args:
+        env: An environment from `gym.make`.
+    """
+
+    _encoding = "move_features"
+
+
+class VectorOneHot(_VectorWrapper):
+    """`OneHot` for a batch: observations have shape (num_envs, 3640).
+
+    Args:
+        env: An environment from `gym.make_vec`.
+    """
+
+    _encoding = "one_hot"
+
+
+class VectorMoveFeatures(_VectorWrapper):
+    """`MoveFeatures` for a batch: observations have shape (num_envs, 32, 80).
+
+    Args:
+        env: An environment from `gym.make_vec`.
+    """
+
+    _encoding = "move_features"
