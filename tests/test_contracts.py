@@ -1,0 +1,178 @@
+"""What Gymnasium, Stable-Baselines3 and Minari expect of an environment."""
+
+import contextlib
+import multiprocessing
+import os
+import subprocess
+import sys
+import threading
+import tomllib
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.envs.registration import EnvSpec
+from gymnasium.error import ResetNeeded
+from helpers import ROOT, YUKON, make, make_vec
+
+from yukon_env import InputError, Position
+
+MOVES = Position.deal("yukon", 1).action_mask().tolist()
+
+
+@pytest.mark.parametrize("limit", [3, 1500])
+def test_max_episode_steps(limit):
+    env, envs = (
+        make("yukon", max_episode_steps=limit),
+        make_vec("yukon", 1, max_episode_steps=limit),
+    )
+    env.reset(seed=1)
+    envs.reset(seed=[1])
+    for step in range(1, limit + 1):
+        (*_, truncated, info), (*_, each, infos) = env.step(416), envs.step([416])
+        assert truncated == each[0] == (step == limit)
+    assert (info["end"], info["is_success"]) == ("step_limit", False)
+    assert (infos["end"][0], infos["is_success"][0]) == ("step_limit", False)
+    assert info["action_mask"].tolist() == infos["action_mask"][0].tolist() == MOVES
+    assert gym.make(env.spec).spec.max_episode_steps == limit
+
+
+def test_a_bad_step_limit_is_named():
+    with pytest.raises(InputError, match="max_episode_steps"):
+        make_vec("yukon", 1, max_episode_steps=0)
+
+
+def test_time_aware_observation():
+    env = gym.wrappers.TimeAwareObservation(make("yukon"), normalize_time=True)
+    env.reset(seed=1)
+    assert env.step(416)[0][-1] == pytest.approx(1 / 1000)
+
+
+def test_a_truncated_game_takes_416_or_what_its_mask_offers():
+    envs = make_vec("yukon", 1, max_episode_steps=1, autoreset_mode="disabled")
+    first, _ = envs.reset(seed=[1])
+    for action in (416, 416, np.argmax(MOVES)):
+        observations, _, _, truncated, _ = envs.step([action])
+        assert truncated[0]
+        assert (observations == first).all()
+    with pytest.raises(ResetNeeded):
+        envs.step([np.argmin(MOVES)])
+    envs = make_vec("yukon", 1, max_episode_steps=1, autoreset_mode="same_step")
+    envs.reset(seed=[1])
+    assert envs.step([416])[-1]["final_info"]["action_mask"][0].tolist() == MOVES
+
+
+@pytest.mark.parametrize("build", [lambda: make("yukon"), lambda: make_vec("yukon", 3)])
+def test_setting_np_random_decides_the_next_deals(build):
+    def deals(seed):
+        env = build()
+        env.reset()
+        env.np_random = np.random.default_rng(seed)
+        return [env.reset()[0].tolist() for _ in range(2)]
+
+    assert deals(1) == deals(1) != deals(2)
+    assert deals(1)[0] != deals(1)[1]
+
+
+@pytest.mark.parametrize("autoreset", ["next_step", "same_step"])
+def test_fixed_info_goes_through_numpy_to_torch(autoreset):
+    envs = make_vec("russian", 4, info="fixed", autoreset_mode=autoreset, deals="7:9")
+    envs = gym.wrappers.vector.NumpyToTorch(envs)
+    _, info = envs.reset(seed=0)
+    keys, deals = info.keys(), set()
+    for _ in range(80):
+        *_, info = envs.step(info["action_mask"].argmax(1))
+        assert info.keys() == keys
+        last = info.get("final_info", info)
+        assert (last["end"] > 0).tolist() == last["_end"].tolist()
+        deals.update(last["deal"].tolist())
+    assert deals == {0, 7, 8}
+
+
+def test_fixed_info_has_the_same_numeric_keys_from_reset_to_the_end():
+    env = make("russian", info="fixed")
+    infos = [env.reset(seed=5)[1]]
+    while not infos[-1]["end"]:
+        infos.append(env.step(infos[-1]["action_mask"].argmax())[-1])
+    [kinds] = {frozenset((k, np.asarray(v).dtype.kind) for k, v in i.items()) for i in infos}
+    assert {kind for _, kind in kinds} <= set("biu")
+    assert [info["deal"] for info in infos] == [0] * (len(infos) - 1) + [5]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_minari_collects_fixed_info(tmp_path, monkeypatch):
+    pytest.importorskip("jax", reason="Minari's collector needs it, and it is large")
+    import minari
+
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    env = minari.DataCollector(make("russian", info="fixed"), record_infos=True)
+    _, info = env.reset(seed=5)
+    while not info["end"]:
+        *_, info = env.step(info["action_mask"].argmax())
+    [episode] = env.create_dataset("mine-v0").iterate_episodes()
+    assert episode.infos["deal"][-1] == 5
+    assert episode.infos["action_mask"].shape == (len(episode) + 1, 417)
+
+
+def test_stored_specs_keep_resolving():
+    entry_points = {
+        "entry_point": "yukon_env.env:SolitaireEnv",
+        "vector_entry_point": "yukon_env.vector:SolitaireVectorEnv",
+    }
+    spec = EnvSpec("Stored-v0", kwargs={"game": "alaska", "reward": "win"}, **entry_points)
+    expected = Position.deal("alaska", 3).observation().tolist()
+    assert gym.make(spec).reset(seed=3)[0].tolist() == expected
+    assert gym.make_vec(spec, 1).reset(seed=[3])[0][0].tolist() == expected
+
+
+@pytest.mark.parametrize("size", [None, 64])
+def test_two_threads_on_one_environment_raise(size):
+    env = make_vec("alaska", size) if size else make("alaska", repeats="allow")
+    env.reset(seed=0)
+    refusals = []
+
+    def play():
+        for _ in range(200_000):
+            try:
+                env.step(env.action_masks().argmax(-1))
+            except ResetNeeded:
+                with contextlib.suppress(RuntimeError):
+                    env.reset()
+            except RuntimeError as error:
+                refusals.append(str(error))
+            if refusals:
+                return
+
+    threads = [threading.Thread(target=play, daemon=True) for _ in range(2)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join(120)
+        assert not thread.is_alive()
+    assert "another thread" in refusals[0]
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork")
+def test_a_threaded_batch_steps_in_a_forked_child():
+    envs = make_vec("yukon", 8, threads=2)
+    envs.reset(seed=0)
+    envs.step([416] * 8)
+    child = multiprocessing.get_context("fork").Process(target=envs.step, args=([416] * 8,))
+    child.start()
+    child.join(60)
+    child.kill()
+    assert child.exitcode == 0
+
+
+def test_disabling_the_compiler_is_refused_at_once():
+    variables = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    for command in ([sys.executable, "-c", "import yukon_env"], [*YUKON, "show", "--deals", "1"]):
+        error = subprocess.run(command, env=variables, capture_output=True, text=True).stderr
+        assert "cannot run with NUMBA_DISABLE_JIT" in error.splitlines()[-1]
+    assert "Traceback" not in error
+
+
+def test_libraries_whose_private_parts_we_use_are_bounded():
+    needs = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    bounded = {need.split(">")[0] for need in needs if "<" in need}
+    assert bounded >= {"numba", "llvmlite", "stable-baselines3", "sb3-contrib"}
