@@ -1,0 +1,217 @@
+"""Every network's two forms agree, and our policy works under stock MaskablePPO."""
+
+import numpy as np
+import pytest
+import torch
+from helpers import FIXTURES, GAMES, make, make_vec, wandered
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.evaluation import evaluate_policy
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import VecNormalize
+
+import yukon_agents as agents
+from yukon_agents import SolitaireVecEnv
+from yukon_agents.networks import network_of, policy_names
+from yukon_agents.networks.planner import INPUTS, win_chance
+from yukon_agents.policies import MoveScoringPolicy
+from yukon_agents.storage.checkpoint import Checkpoint, load_checkpoint, shipped_path
+from yukon_agents.storage.parts import UserCode
+from yukon_agents.storage.settings import Config
+from yukon_agents.training.learner import fields_of
+from yukon_agents.training.ppo import PPOLearner
+from yukon_env import InputError, Position
+from yukon_env.compiled import kernel
+from yukon_env.engine import face_down_cards
+from yukon_env.wrappers import MoveFeatures
+
+
+def some_views(game, count=64):
+    positions = [wandered(game, deal, deal % 20) for deal in range(count)]
+    return np.array([p.observation() for p in positions]), np.array(
+        [p.action_mask() for p in positions]
+    )
+
+
+@pytest.mark.parametrize("policy", policy_names())
+def test_a_policys_compiled_form_matches_its_torch_form(policy):
+    config = Config(game="alaska", envs=64, batch_size=512, policy=policy)
+    learner, other = (PPOLearner(config.changed({"seed": n}), UserCode(), None) for n in (0, 1))
+    learner.advance(3e-3)
+    other.form.adopt(learner.form.export())
+    about = {"network": policy, "game": "alaska", "mode": "standard", "steps": 0}
+    network = network_of(Checkpoint(about, learner.form.export()), config.rules, UserCode())
+    games = learner.games
+    chances, values = network.predict(*games.batch.show())
+    shown, masks = torch.tensor(games.show(*games.batch.show())), games.action_masks()
+    for model in (learner.model, other.model):
+        with torch.no_grad():
+            choices, expected, log_chances = model.policy(shown, action_masks=masks)
+        actions = games._shown.decode(choices.numpy())
+        assert chances[np.arange(64), actions] == pytest.approx(log_chances.exp().numpy(), abs=1e-4)
+        assert values == pytest.approx(expected.numpy().ravel(), abs=1e-4)
+
+
+@kernel
+def chance_of(states, net, scratch):
+    return win_chance(states[0], face_down_cards(states[0]), net, scratch)
+
+
+def test_the_planners_compiled_form_matches_its_torch_form():
+    network, scratch, checked = agents.load_network("planner", "alaska"), np.zeros(1, INPUTS), 0
+    model = network.torch_form()()
+    model.adopt(load_checkpoint(shipped_path("planner", "alaska")).arrays)
+    for deal in range(30):
+        position = wandered("alaska", deal, deal)
+        if chance := chance_of(position.known_state(), network.compiled, scratch):
+            logits = model(**{k: torch.tensor(v).long() for k, v in fields_of(scratch).items()})
+            assert chance == pytest.approx(logits[0, 0].sigmoid().item(), abs=1e-5)
+            assert network.predict(
+                position.observation(), position.action_mask()
+            ).values == pytest.approx(chance)
+            checked += 1
+    assert checked > 15
+
+
+@pytest.mark.parametrize("game", GAMES)
+@pytest.mark.parametrize("name", ["ppo", "planner"])
+def test_shipped_networks_give_priors_and_values(name, game):
+    observations, masks = some_views(game)
+    chances, values = agents.load_network(name, game).predict(observations, masks)
+    assert (chances.shape, values.shape) == ((64, 417), (64,))
+    assert chances.sum(1) == pytest.approx(1)
+    assert not chances[~masks].any()
+    if name == "ppo":
+        player = agents.load_player("ppo", game)
+        moves = [player(*view) for view in zip(observations, masks, strict=True)]
+        assert (chances[np.arange(64), moves] == chances.max(1)).all()
+
+    report = agents.evaluate("ppo", game=game, deals=range(600), max_states=1, workers=1)
+    openings, info = make_vec(game, 600).reset(options={"deals": range(600)})
+    values = agents.load_network(name, game).predict(openings, info["action_mask"]).values
+    assert np.corrcoef(values, report.won["ppo"])[0, 1] > 2 / 600**0.5  # Two standard errors.
+
+
+def test_a_first_format_policy_has_priors_but_no_values():
+    network = agents.load_network(FIXTURES / "run-format-1", "alaska")
+    chances, values = network.predict(*some_views("alaska", 3))
+    assert chances.sum() == pytest.approx(3)
+    assert np.isnan(values).all()
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: SolitaireVecEnv("alaska", 8, max_episode_steps=9),
+        lambda: SolitaireVecEnv("alaska", 8, encoding="move_features"),
+        lambda: make_vec_env("yukon_env:AlaskaSolitaire-v0", 2),
+        lambda: MoveFeatures(make("alaska")),
+    ],
+)
+def test_our_policy_learns_predicts_saves_and_loads_under_stock_maskable_ppo(build, tmp_path):
+    model = MaskablePPO(MoveScoringPolicy, build(), n_steps=32, batch_size=32, n_epochs=1, seed=0)
+    before = model.policy.head.weight.clone()
+    model.learn(256).save(tmp_path / "model.zip")
+    assert not torch.equal(before, model.policy.head.weight)
+    loaded = MaskablePPO.load(tmp_path / "model.zip")
+    shown, masks = model.env.reset(), np.stack(model.env.env_method("action_masks"))
+    actions = model.predict(shown, action_masks=masks, deterministic=True)[0]
+    assert masks[np.arange(len(masks)), actions].all()
+    assert loaded.predict(shown[0], action_masks=masks[0], deterministic=True)[0] == actions[0]
+    distribution = model.policy.get_distribution(torch.tensor(shown), masks)
+    assert distribution.mode().tolist() == actions.tolist()
+    players = {"memory": model, "file": tmp_path / "model.zip"}
+    report = agents.evaluate(players, game="alaska", deals="0:20", allow_pickle=True)
+    assert report.moves["memory"].tolist() == report.moves["file"].tolist()
+
+
+def test_our_policy_beats_greedy_after_a_short_stock_training():
+    envs = SolitaireVecEnv("alaska", 128, reward="progress")
+    options = {
+        "n_steps": 16,
+        "batch_size": 512,
+        "n_epochs": 1,
+        "learning_rate": 4e-3,
+        "gae_lambda": 0.85,
+    }
+    model = MaskablePPO(MoveScoringPolicy, envs, seed=0, **options).learn(150_000)
+    won = agents.evaluate(
+        {"ours": model, "greedy": "greedy"}, game="alaska", deals="0:400", max_states=1
+    ).won
+    assert won["ours"].sum() > 1.5 * won["greedy"].sum()
+
+
+def test_the_sb3_front_end_seeds_at_the_next_reset():
+    envs = SolitaireVecEnv("russian", 4, render_mode="ansi")
+    envs.seed(5)
+    expected = envs.reset()
+    envs.seed(5)
+    for _ in range(200):
+        envs.step(envs.action_masks().argmax(1))
+    assert (envs.reset() == expected).all()
+    seed = envs.seed(None)[0]
+    other = envs.reset()
+    envs.seed(seed)
+    assert (envs.reset() == other).all()
+    assert (other != expected).any()
+    assert envs.metadata["render_fps"] == 4
+    assert envs.render().count("Foundations") == 4
+
+
+def test_evaluate_policy_reports_true_returns_under_vec_normalize():
+    envs = VecNormalize(SolitaireVecEnv("russian", 4, reward="progress"))
+    model = MaskablePPO("MlpPolicy", envs, seed=0)
+    returns, _ = evaluate_policy(model, envs, 40, return_episode_rewards=True)
+    assert max(returns) > 0
+    assert all(0 <= total < 2 and (256 * total).is_integer() for total in returns)
+
+
+def test_a_model_trained_under_vec_normalize_needs_its_normaliser(yukon):
+    envs = VecNormalize(SolitaireVecEnv("yukon", 8))
+    model = MaskablePPO("MlpPolicy", envs, n_steps=32, n_epochs=1, seed=0).learn(512)
+    model.save("model.zip")
+    envs.save("normalizer.pkl")
+    assert "--normalizer" in yukon.error("evaluate --game yukon --agent model.zip --allow-pickle")
+    observations, masks = some_views("yukon")
+    expected = model.predict(
+        envs.normalize_obs(observations), action_masks=masks, deterministic=True
+    )[0]
+    for source in (model, "model.zip"):
+        options = {} if source is model else {"allow_pickle": True, "normalizer": "normalizer.pkl"}
+        player = agents.load_player(source, "yukon", **options)
+        assert player.act(observations, masks, np.arange(64)).tolist() == expected.tolist()
+
+    rewards_only = VecNormalize(SolitaireVecEnv("yukon", 8), norm_obs=False)
+    MaskablePPO("MlpPolicy", rewards_only, n_steps=8, n_epochs=1).learn(64).save("plain.zip")
+    assert yukon.json("evaluate --game yukon --agent plain.zip --allow-pickle --count 2")["agents"]
+
+
+def test_training_bootstraps_a_truncated_game_from_its_moves():
+    learner = PPOLearner(
+        Config(game="alaska", envs=4, rollout=2, batch_size=8, deals="0"), UserCode(), None
+    )
+    batch, policy = learner.games.batch, learner.model.policy
+    batch.limit_steps(2)
+    endings, step = [], learner.games.step_wait
+
+    def watched():
+        result = step()
+        endings.append((result[1].copy(), result[3]))
+        return result
+
+    learner.games.step_wait = watched
+    learner.advance(1e-9)
+    rewards, infos = endings[-1]
+    for game, info in enumerate(infos):
+        assert info["TimeLimit.truncated"]
+        assert info["terminal_observation"][:, 0].sum() == info["terminal_action_mask"].sum() > 1
+        value = policy.predict_values(torch.tensor(info["terminal_observation"][None])).item()
+        stored = learner.model.rollout_buffer.rewards[-1, game]
+        assert stored == pytest.approx(rewards[game] + 0.995 * value, abs=1e-5)
+        assert abs(value) > 1e-4
+
+
+def test_misuse_is_named():
+    with pytest.raises(InputError, match="unknown network 'greedy'"):
+        agents.load_network("greedy", "alaska")
+    with pytest.raises(InputError, match="mask"):
+        agents.load_network("ppo", "alaska").predict(Position.deal("alaska", 0).observation(), None)
