@@ -10,7 +10,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Unpack
 
-from yukon_env.deal_lists.deal_list import DealList
+from yukon_env.deal_lists.chunks import DealList
 from yukon_env.deal_lists.files import Entry, entries_in
 from yukon_env.engine import HouseRules, rules_of
 from yukon_env.errors import InputError, quoted, whole_number

@@ -10,8 +10,8 @@ from yukon_env.solver.api import (
     solve,
     solve_states,
 )
+from yukon_env.solver.dives import VERDICTS, Verdict, Workspace, new_workspace, search
 from yukon_env.solver.pruning import RULES, pruning_bits
-from yukon_env.solver.search import VERDICTS, Verdict, Workspace, new_workspace, search
-from yukon_env.solver.shorten import shorten
+from yukon_env.solver.shortening import shorten
 
 __all__ = ["Solution", "solve"]

@@ -9,8 +9,7 @@ from yukon_env.compiled import Array, kernel
 from yukon_env.engine import replays_to_a_win
 from yukon_env.errors import InputError, whole_number
 from yukon_env.position import Position
-from yukon_env.solver.pruning import pruning_bits
-from yukon_env.solver.search import (
+from yukon_env.solver.dives import (
     VERDICTS,
     Verdict,
     Workspace,
@@ -18,7 +17,8 @@ from yukon_env.solver.search import (
     new_workspace,
     search_on,
 )
-from yukon_env.solver.shorten import shorten
+from yukon_env.solver.pruning import pruning_bits
+from yukon_env.solver.shortening import shorten
 from yukon_env.text import MOVE_NAMES
 
 # Raise it whenever verdicts at a limit, state counts or solutions change.
