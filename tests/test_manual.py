@@ -1,3 +1,6 @@
+import ast
+import importlib
+import inspect
 import re
 import runpy
 import shlex
@@ -10,7 +13,15 @@ from helpers import ROOT
 from yukon_agents.cli import _app
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-COMMANDS = ["train", "evaluate", "benchmark", "solve", "show", "replay", "hint", "export", "plot"]
+COMMANDS = [name for name in _app() if not name.startswith("-")]
+PUBLIC = [
+    "yukon_env",
+    "yukon_env.encodings",
+    "yukon_env.solver",
+    "yukon_env.wrappers",
+    "yukon_agents",
+    "yukon_agents.policies",
+]
 
 
 def blocks(page, language):
@@ -31,16 +42,65 @@ def test_examples_run(yukon, capfd, name, output):
     assert output in capfd.readouterr().out
 
 
+@pytest.mark.parametrize(
+    ("name", "output"),
+    [
+        ("own_network", "gated (3 seeds)"),
+        ("generalisation", "Trained on 10,000 deals"),
+        ("fine_tuning", "untuned"),
+        ("determinised_search", "vote - "),
+        ("torch_loop", "After 4 updates"),
+        ("curriculum", "direct (2 seeds)"),
+    ],
+)
+def test_research_examples_run_at_a_tiny_size(yukon, capfd, monkeypatch, name, output):
+    monkeypatch.setattr(sys, "argv", [name, "--tiny"])
+    runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
+    assert output in capfd.readouterr().out.replace("- vote", "vote - ")
+
+
+@pytest.mark.parametrize(
+    "path", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.stem
+)
+def test_examples_are_short_and_use_only_public_names(path):
+    text = path.read_text()
+    assert len(text.splitlines()) < 60
+    assert f"examples/{path.name}" in (ROOT / "docs" / "examples.md").read_text()
+    used = [("yukon_agents", name) for name in re.findall(r"\bagents\.(\w+)", text)]
+    for node in ast.walk(ast.parse(text)):
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("yukon"):
+            used += [(node.module, each.name) for each in node.names]
+    for module, name in used:
+        assert module in PUBLIC
+        assert name in importlib.import_module(module).__all__
+
+
+@pytest.mark.parametrize("module", PUBLIC)
+def test_every_public_name_is_documented(module):
+    reference, package = (
+        (ROOT / "docs" / "reference.md").read_text(),
+        importlib.import_module(module),
+    )
+    for name in package.__all__:
+        assert re.search(rf"^::: {module}\.{name}$", reference, re.MULTILINE)
+        found = getattr(package, name)
+        if inspect.isfunction(found):
+            assert "Args:" in found.__doc__
+        elif inspect.isclass(found):
+            assert vars(found)["__doc__"]
+
+
 def test_the_example_player_wins_some_games(yukon, monkeypatch):
     monkeypatch.syspath_prepend(ROOT)
     line = "evaluate --game alaska --agent examples.my_player:keep_going --deals 0:100 --workers 1"
     assert yukon.json(line)["agents"][0]["wins"] > 0
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=str)
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.stem)
 def test_the_code_in_the_manual_runs(yukon, capfd, page):
-    for code in blocks(page, "python"):
-        exec(code, {})
+    names = {"__name__": "manual"}
+    for code in (code for code in blocks(page, "python") if "--8<--" not in code):
+        exec(code, names)
         assert capfd.readouterr().out
 
 

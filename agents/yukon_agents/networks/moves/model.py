@@ -53,7 +53,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         super().__init__(*args, **{"activation_fn": nn.ReLU, **kwargs})
 
     def make_layer(self, inputs: int, outputs: int) -> nn.Module:
-        """One hidden layer, from (moves, inputs) to (moves, outputs). Override it to try another."""
+        """One hidden layer, from (moves, inputs) to (moves, outputs). Override it at will."""
         return nn.Linear(inputs, outputs)
 
     def _build(self, lr_schedule: Schedule) -> None:
