@@ -10,6 +10,7 @@ from plain_rules import PlainGame
 
 from yukon_env import InputError, Position
 from yukon_env.deal_lists import LARGEST_FILE
+from yukon_env.engine import NAMES
 from yukon_env.render import as_text
 from yukon_env.text import one_line, parse_position, read_layouts
 
@@ -176,3 +177,132 @@ def test_damaged_files_give_a_valid_position_or_an_input_error():
 def test_text_too_short_for_a_position_is_an_input_error(text):
     with pytest.raises(InputError):
         parse_position(text)
+
+
+def test_the_shared_misread_files(shared, yukon):
+    files = sorted((shared / "misread" / "deal_1").iterdir())
+    assert len(files) >= 6
+    for file in files:
+        assert yukon.json("show --file", file) == yukon.json("show --deals pysol:1"), file.name
+    for name, cause in [
+        ("columns_in_reverse_order.csv", "not in order"),
+        ("six_columns_under_a_note.txt", "6 columns"),
+    ]:
+        assert cause in yukon.error("show --file", shared / "misread" / "refused" / name)
+
+
+NOTES = [
+    "bonus: none",
+    "Notes: -",
+    "Hints used: empty",
+    "Home, Sunday morning",
+    "Home: my own deals",
+    "2026-12-25 10:30",
+    "#1 of the week",
+    "Game 12",
+    "try AS, then KD, and then 3H to go home",
+    "x" * 4096,
+]
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("note", NOTES, ids=lambda note: note[:20])
+def test_a_note_never_changes_a_deal(shape, note):
+    texts = [wandered(GAMES[n % 3], n, 8 * n).to_text() for n in range(12)]
+    file = "".join(f"{note}\n{typed(text, shape, str)}{note}\n" for text in texts)
+    assert list(map(one_line, read_layouts(file.splitlines()))) == texts
+
+
+LATE = [
+    "Foundations: KC KD KH 9S | - | <KS> TS | QS JS | - | - | - | -",
+    " ".join(NAMES[:26]) + " | -" * 5 + " | " + " ".join(NAMES[26:]),
+    "- | " + " ".join(NAMES[:26]) + " | " + " ".join(NAMES[26:]) + " | -" * 4,
+]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "7,{}",
+        "100;{}",
+        "first\t{}",
+        "{},2026-12-25",
+        "as dealt,{},Jo",
+        '"Smith, J","{}",12:30',
+        "{} #1 today",
+        "{} (a hard one)",
+        "{},,",
+        "{} |",
+        "Deal #5: {}",
+        "2026-12-25 10:30,{},https://example.org/a",
+    ],
+)
+def test_what_stands_beside_a_position_never_changes_it(form):
+    texts = [DEAL, *LATE]
+    assert list(map(one_line, read_layouts(form.format(text) for text in texts))) == texts
+
+
+@pytest.mark.parametrize(
+    ("header", "form"),
+    [
+        ("", "{},"),
+        ("", "9,{},,,"),
+        ("id,c1,c2,c3,c4,c5,c6,c7,name", "3d,{},KS"),
+        ("name,1,2,3,4,5,6,7,", ",{},"),
+    ],
+)
+def test_a_spreadsheet_with_a_cell_for_each_column(header, form):
+    texts = [DEAL, *LATE[1:]]
+    rows = [
+        form.format(text.replace(" | ", ",").replace("-", "" if header else "-")) for text in texts
+    ]
+    assert list(map(one_line, read_layouts([header, *rows]))) == texts
+
+
+def test_a_table_with_more_columns_than_the_seven():
+    rows = table(PlainGame("russian", DEAL).columns, ",").splitlines()
+    text = "\n".join(["deal,c1,c2,c3,c4,c5,c6,c7,date", *(f"12,{row},2026-12-25" for row in rows)])
+    assert one_line(parse_position(text)) == DEAL
+
+
+def test_a_line_of_the_greatest_length_is_read(yukon, tmp_path):
+    (tmp_path / "deal.txt").write_text(f"{DEAL} #".ljust(4096, "x") + "\r\n" + DEAL)
+    assert yukon.json("show --file deal.txt") == {"positions": [DEAL, DEAL]}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "7\n3\npysol:2\n",
+        "My deals\n\n7 # easy\n3,\nPYSOL:2",
+        "7, 3, pysol:2",
+        "id;deal;won\n0;7;1\n1;3;0\n2;pysol:2;1\n;;",
+    ],
+)
+def test_a_file_of_deal_numbers(yukon, tmp_path, text):
+    (tmp_path / "deals.txt").write_text(text)
+    assert yukon.json("show --file deals.txt") == yukon.json("show --deals 7,3,pysol:2")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("1,7\n2,3", "more than one number"),
+        ("5\n1,000", "comma"),
+        ("7\n2E+12", "line 2"),
+        ("7\nseven", "line 2"),
+        ("7\n7", "twice"),
+        ("1.5\n7", "line 1"),
+    ],
+)
+def test_doubtful_deal_numbers_are_refused(yukon, tmp_path, text, cause):
+    (tmp_path / "deals.txt").write_text(text)
+    assert cause in yukon.error("show --file deals.txt")
+
+
+def test_a_result_file_is_a_deal_file(yukon, tmp_path):
+    (tmp_path / "late.txt").write_text("\n".join(LATE))
+    for source in ("--deals 9,pysol:3,4", "--file late.txt"):
+        out = f"{source[2]}.jsonl"
+        yukon.text(f"evaluate --agent random --agent greedy {source} --out {out}")
+        assert yukon.json(f"show --file {out}") == yukon.json(f"show {source}")

@@ -68,10 +68,16 @@ class Solved(NamedTuple):
 
 @kernel
 def _solve_some(
-    starts: Array, index: int, pruning: int, max_states: int, work: Workspace, out: Solved
+    starts: Array,
+    index: int,
+    pruning: int,
+    max_states: int,
+    budget: int,
+    work: Workspace,
+    out: Solved,
 ) -> int:
-    """Work for a moment from `index`, and return the first position that is not finished."""
-    budget, lines = _STATES_A_CALL, out.lines
+    """Enter about `budget` positions from `index`, and return the first unfinished one."""
+    lines = out.lines
     while index < len(starts) and budget > 0:
         start = starts[index]
         verdict, entered, length = search_on(start, pruning, max_states, budget, work)
@@ -116,7 +122,7 @@ def solve_states(
         ) from error
     starts, done = np.ascontiguousarray(starts), 0
     while done < count:
-        done = _solve_some(starts, done, pruning, max_states, work, out)
+        done = _solve_some(starts, done, pruning, max_states, _STATES_A_CALL, work, out)
     return out
 
 

@@ -30,7 +30,7 @@ _COMMENT = re.compile(r"^\s*#.*|#(?!\d).*|(?<!:)//.*|\((?!EMPTY\))[^()]*[A-Z]{3}
 _WORD = re.compile(r"[^\s,;|]+")
 _FIELD = re.compile(r"[^\t,;|]+")
 _CARD_LIKE = re.compile(r"[<*].*[\w?].*|\d{1,2}[CDHS]\*?|[AJQKT][A-Z]\*?")
-_FOUNDATIONS = re.compile(r"(?:^|[|;\t,])\s*(?:FOUNDATIONS?|FOUNDS|HOME)\s*[:=,;\t]([^|]*)\|?")
+_FOUNDATIONS = re.compile(r"(?:^|[|;\t,:])\s*(?:FOUNDATIONS?|FOUNDS|HOME)\s*[:=,;\t]([^|]*)\|?")
 _SUIT_AND_RANK = re.compile(r"([CDHS])-(10|[0A2-9TJQK])")
 _COLUMN = r"(?:COLUMN|COL\.?|PILE|STACK|TABLEAU|[CT])"
 _LABEL = re.compile(
@@ -127,6 +127,10 @@ def _is_prose(text: str) -> bool:
     return not cards and not any(map(_CARD_LIKE.fullmatch, strangers))
 
 
+def _holds_cards(text: str) -> bool:
+    return bool(_card_count(text)) and not _is_prose(text)
+
+
 def _is_title(foundations: str) -> bool:
     """Whether what follows a word such as "Home" is not about the foundations at all."""
     text = _SUIT_AND_RANK.sub("AS", foundations)
@@ -141,7 +145,7 @@ def _without_end_notes(text: str, is_whole: bool) -> str:
         and (_is_prose(field[0]) or (is_whole and not _card_count(field[0])))
         for field in fields
     ]
-    holding = [n for n, field in enumerate(fields) if _card_count(field[0]) and not is_note[n]]
+    holding = [n for n, field in enumerate(fields) if _holds_cards(field[0])]
     if not holding:
         return text
     before = [field.end() + 1 for n, field in enumerate(fields[: holding[0]]) if is_note[n]]
@@ -182,7 +186,7 @@ def _read(number: int, text: str) -> Line | None:
     )
     foundation: list[int] = []
     match = _FOUNDATIONS.search(text)
-    if match and not _card_count(text[: match.start()]) and not _is_title(match[1]):
+    if match and not _holds_cards(text[: match.start()]) and not _is_title(match[1]):
         foundation, text = _foundation_in(match[1]), text[match.end() :]
         if not _WORD.search(text):
             return Line(number, [], [], [], foundation)

@@ -100,13 +100,15 @@ def _processes(count: int) -> Iterator[tuple[futures.Executor, int]]:
 
 
 @contextlib.contextmanager
-def _quiet(logger: logging.Logger) -> Iterator[None]:
-    level = logger.level
-    logger.setLevel(logging.CRITICAL + 1)
+def _unlogged(*names: str) -> Iterator[None]:
+    levels = {logger: logger.level for logger in map(logging.getLogger, names)}
+    for logger in levels:
+        logger.setLevel(logging.CRITICAL + 1)
     try:
         yield
     finally:
-        logger.setLevel(level)
+        for logger, level in levels.items():
+            logger.setLevel(level)
 
 
 @contextlib.contextmanager
@@ -119,7 +121,7 @@ def _cluster(address: str) -> Iterator[tuple[futures.Executor, int]]:
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from error
     # Dask logs a traceback for each failure that is reported in one line below.
-    with _quiet(logging.getLogger("distributed")), _quiet(logging.getLogger("tornado")), client:
+    with _unlogged("distributed", "distributed.client", "tornado.application"), client:
         try:
             threads = sum(client.nthreads().values())
             if not threads:
