@@ -1,8 +1,14 @@
+import math
+import runpy
 from pathlib import Path
 
+import numpy as np
 import pytest
-from helpers import GAMES, stuck_deal, wandered
+from helpers import GAMES, ROOT, stuck_deal, wandered
 
+import yukon_agents as agents
+from yukon_agents.analysis.hints import Adviser, as_seen, calibration_terms
+from yukon_agents.storage.checkpoint import load_checkpoint, shipped_path
 from yukon_env import Position
 from yukon_env.solver import solve
 
@@ -47,3 +53,47 @@ def test_wrong_positions_are_refused(yukon):
     )
     assert "20 cards are unknown, but 21 are not named" in yukon.error("hint --file game.txt")
     assert "one position" in yukon.error("hint --deals 0:2")
+
+
+@pytest.mark.parametrize(
+    ("game", "deal"), [("alaska", 0), ("alaska", 3), ("yukon", 0), ("yukon", 1)]
+)
+def test_following_the_top_hint_never_comes_back(game, deal):
+    position, seen = Position.deal(game, deal), set()
+    while (
+        not position.is_won and (hints := agents.hint(position, effort=300)) and hints[0].win_chance
+    ):
+        assert position.key not in seen
+        seen.add(position.key)
+        position.play(hints[0].move)
+    assert len(seen) > 10
+
+
+def test_the_function_gives_what_the_command_prints(yukon):
+    position = Position.deal("alaska", 0)
+    hints = agents.hint(position)
+    assert (
+        hints.to_dict()["moves"]
+        == hints.to_frame().to_dict("records")
+        == hint(yukon, "alaska", str(position))
+    )
+    assert hints == agents.hint(position.resample(0))
+
+
+def test_the_calibration_is_the_stored_logistic_fit():
+    position = Position.deal("yukon", 0)
+    raw = Adviser(position.rules, 2000).estimates(as_seen(position))[0].chance
+    offset, slope, unseen = load_checkpoint(shipped_path("planner", "yukon")).about["calibration"]
+    logit = offset + slope * math.log(raw / (1 - raw)) + unseen
+    assert agents.hint(position)[0].win_chance == pytest.approx(1 / (1 + math.exp(-logit)))
+    assert agents.hint(position)[0].win_chance != pytest.approx(raw, abs=1e-3)
+
+
+def test_fitting_the_calibration_recovers_a_known_curve():
+    rng, truth = np.random.default_rng(0), [-0.5, 1.3, 0.4]
+    terms = np.array(
+        [calibration_terms(rng.uniform(0.02, 0.98), rng.integers(22)) for _ in range(20_000)]
+    )
+    won = rng.random(20_000) < 1 / (1 + np.exp(-terms @ truth))
+    fit = runpy.run_path(str(ROOT / "benchmarks" / "calibration.py"))["fit"]
+    assert fit(terms, won) == pytest.approx(truth, abs=0.1)

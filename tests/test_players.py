@@ -13,6 +13,7 @@ from yukon_env import InputError, Position
 from yukon_env.compiled import kernel
 from yukon_env.engine import face_down_cards, numbered_states, play, rules_of
 from yukon_env.envs import End
+from yukon_env.solver import Verdict, solve_states
 
 every_player = pytest.mark.parametrize("name", FAIR_PLAYERS)
 every_game = pytest.mark.parametrize("game", GAMES)
@@ -134,3 +135,16 @@ def test_shipped_weights_are_small_and_come_from_their_recipe(name, game):
     assert path.stat().st_size < 2_000_000
     assert Config().changed(about["config"]) == read_config(ROOT / about["recipe"])
     assert about["validation"]["deals"] >= 2000
+
+
+@pytest.mark.parametrize("name", ["search", "planner"])
+def test_a_player_plans_again_after_an_undecided_solve(name):
+    rules = rules_of("alaska", "open")
+    starts = numbered_states(rules, range(600))
+    hard = starts[solve_states(starts, 3000, with_moves=False).verdicts == Verdict.UNKNOWN][:1]
+    player, plans = PlayerFinder(rules, 10).find(name).make(), []
+    plan = player._plan
+    player._plan = lambda *given: plans.append(plan(*given)) or plans[-1]
+    assert play_deals(player, rules, hard).ends[0] == End.WON
+    assert plans[0] == (0, True)
+    assert plans[-1][0] > 0

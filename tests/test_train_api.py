@@ -138,7 +138,8 @@ def test_a_run_with_every_part_resumes_exactly(parts):
 
 def test_a_recipe_names_parts_and_opening_the_run_imports_none(yukon, parts):
     Path("mine.yaml").write_text(
-        "policy: parts:Policy\npolicy_kwargs: {units: 5}\nreward: parts:reward\ncallback: parts:Quiet\n"
+        "policy: parts:Policy\npolicy_kwargs: {units: 5}\nreward: parts:reward\n"
+        "callback: parts:Quiet\n"
         "encoding: one_hot\ndeals: 0:10\n" + "".join(f"{k}: {v}\n" for k, v in TINY.items())
     )
     assert (
