@@ -54,9 +54,7 @@ def main(game: str) -> None:
     curvature = inputs.T @ inputs + RIDGE * np.eye(inputs.shape[1])
     head = np.linalg.solve(curvature, inputs.T @ returns).astype(np.float32)
     inputs, returns = sample(network, GAMES[game] // 4, gamma, seed=1)
-    print(
-        f"{game}: explains {1 - (inputs @ head - returns).var() / returns.var():.0%} of the variance"
-    )
+    print(f"{game}: R squared is {1 - (inputs @ head - returns).var() / returns.var():.2f}")
     checkpoint.arrays.update({"value/0.weight": head[:-1, None], "value/0.bias": head[-1:]})
     checkpoint.about["encoding"] = network.encoding
     checkpoint.save(shipped_path("ppo", game))
