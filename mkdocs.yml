@@ -42,6 +42,7 @@ nav:
       - evaluation.md
       - solver.md
       - analysis.md
+      - play.md
   - Findings:
       - results.md
       - experts.md

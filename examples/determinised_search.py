@@ -29,7 +29,7 @@ def vote(observation: NDArray[np.uint8], mask: NDArray[np.bool_]) -> int:
     seed = zlib.crc32(observation.tobytes())
     for guess in range(GUESSES):
         world = Position.from_observation(GAME, observation, seed=seed + guess)
-        for index, action in enumerate(actions):
+        for index, action in enumerate(actions.tolist()):
             world.play(action)
             scores[index] += WORTH[solve(world, max_states=300).verdict]
             world.undo()

@@ -21,30 +21,32 @@ network = nn.Sequential(nn.Linear(80, 64), nn.ReLU(), nn.Linear(64, 2))
 optimizer = torch.optim.Adam(network.parameters(), 3e-3)
 
 
-def judge(features: torch.Tensor) -> tuple[torch.distributions.Categorical, torch.Tensor]:
+def judge(features: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """The log-probability of each row, and the value of each game."""
     offered = features[..., 0] == 1
     table = torch.full((*offered.shape, 2), -1e9)
     table[offered] = network(features[offered] / 4)
-    policy = torch.distributions.Categorical(logits=table[..., 0])
-    return policy, (policy.probs.detach() * table[..., 1]).sum(-1)
+    policy = table[..., 0].log_softmax(-1)
+    return policy, (policy.detach().exp() * table[..., 1]).sum(-1)
 
 
 features, _ = envs.reset(seed=0)
 lines, games, wins = ["steps,win_rate"], 0, 0
 for update in range(1, UPDATES + 1):
     steps = []
-    for _ in range(ROLLOUT):
+    for _step in range(ROLLOUT):
         policy, values = judge(torch.tensor(features))
-        rows = policy.sample()
+        rows = torch.multinomial(policy.exp(), 1)[:, 0]
         features, rewards, terminated, truncated, _ = envs.step(rows.numpy())
         ended = terminated | truncated
-        steps.append((policy.log_prob(rows), values, torch.tensor(rewards), torch.tensor(ended)))
+        steps.append(
+            (policy[range(GAMES), rows], values, torch.tensor(rewards), torch.tensor(ended))
+        )
         games, wins = games + ended.sum(), wins + (rewards >= 1).sum()
     returns, loss = judge(torch.tensor(features))[1].detach(), torch.zeros(())
     for log_chances, values, paid, over in reversed(steps):
         returns = paid + 0.995 * returns * ~over
-        advantages = returns - values
-        loss = loss + (advantages.square() - advantages.detach() * log_chances).mean()
+        loss += ((returns - values).square() - (returns - values).detach() * log_chances).mean()
     optimizer.zero_grad()
     torch.autograd.backward(loss)
     optimizer.step()

@@ -10,9 +10,8 @@ from yukon_env.encodings import MOVE_FEATURES, move_features
 from yukon_env.text import MOVE_NAMES
 
 TYPED = [
-    "Foundations: KC KD 8H 9S | <KS> JS 9H | TS JH | QH | QS | KH TH | - | -",
-    "Foundations: KC KD 8H 7S | <KS> 9H TS | JH 8S QS | KH 9S JS | TH QH | - | - | -",
     "Foundations: 9C 8D KH TS | <KC> <9D> QD JC | <QS> TD KS | TC | JD KD | QC JS | - | -",
+    "Foundations: JC QD 9H TS | JS KC QS | QC | KH TH QH | <KD> KS | - | - | JH",
     "Foundations: 7C TD TH 9S | <8C> QH JH 9C | <KS> <JD> KD TC QS | QC KC | JS TS "
     "| KH QD | JC | -",
     "Foundations: 9C KD KH 9S | <TC> QS KC JS | <TS> QC KS | JC | - | - | - | -",

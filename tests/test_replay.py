@@ -1,15 +1,13 @@
 import json
-import os
-import shutil
 from pathlib import Path
 
 import pytest
 from helpers import rows_in
 from PIL import Image
-from playwright.sync_api import sync_playwright
 
 from yukon_agents.analysis.replays.analysis import analyse
 from yukon_env import Position
+from yukon_env.engine import NAMES
 from yukon_env.solver import solve
 
 NAME = "</script><img src=x onerror=\"document.title='run'\">\x1b[31m"
@@ -19,15 +17,6 @@ NAME = "</script><img src=x onerror=\"document.title='run'\">\x1b[31m"
 def rows(yukon):
     yukon.text("evaluate --game alaska --agent greedy --deals 0:40 --out rows.jsonl --workers 1")
     return rows_in("rows.jsonl")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not path:
-        (pytest.fail if os.environ.get("REQUIRE_BROWSER") else pytest.skip)("no chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 def verdict_after(row, moves):
@@ -88,7 +77,7 @@ def test_the_page(yukon, rows, browser, width):
     assert (page.locator(".card.back").count(), page.locator(".card.down").count()) == (0, 21)
     page.click("#forward")
     assert at() == 1
-    assert page.locator(".moved").first.text_content()[0] == row["moves"][0][0].replace("T", "1")
+    assert page.locator(f'.moved[data-card="{NAMES.index(row["moves"][0][:2])}"]').count() == 1
     page.focus("#slider")
     for key, expected in [("ArrowRight", 2), ("End", last), ("ArrowLeft", last - 1), ("Home", 0)]:
         page.keyboard.press(key)

@@ -38,6 +38,7 @@ from yukon_env.text import (
     parse_deal,
     parse_move,
     parse_position,
+    why_illegal,
 )
 
 
@@ -259,7 +260,8 @@ class Position:
             action = whole_number("a move's action", move, 0, GIVE_UP - 1)
         after = self._state.copy()
         if not _play_if_legal(after, action):
-            raise IllegalMoveError(f"{MOVE_NAMES[action]} is not legal in this position")
+            reason = why_illegal(self.rules, self.layout(), action)
+            raise IllegalMoveError(f"{MOVE_NAMES[action]} is not legal in this position: {reason}")
         if self._unknown and self._unknown & int(after["face_up"][0]):
             raise InputError(f"{MOVE_NAMES[action]} turns an unknown card; resample() deals them")
         self._earlier.append(self._state)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from yukon_agents.networks import Network, Prediction, load_network
     from yukon_agents.players.base import Player
     from yukon_agents.players.loading import LoadedPlayer, load_player
+    from yukon_agents.playing.server import play
     from yukon_agents.training.run import Run, load_run, train
     from yukon_agents.vec_env import RewardFunction, SolitaireVecEnv, Transitions
 
@@ -22,7 +23,7 @@ __all__ = [
     "Difficulty", "Exported", "Hint", "Hints", "LoadedPlayer", "Network", "Player", "Prediction",
     "Replay", "Report", "RewardFunction", "Run", "SolitaireVecEnv", "Transitions", "Verdicts",
     "benchmark", "difficulty", "evaluate", "export", "hint", "load_network", "load_player",
-    "load_run", "plot", "replay", "solve", "train",
+    "load_run", "play", "plot", "replay", "solve", "train",
 ]  # fmt: skip
 
 # Imported on first use: the command line must start fast, and only training needs torch.
@@ -38,6 +39,7 @@ _HOMES = {
     "networks": ("Network", "Prediction", "load_network"),
     "players.base": ("Player",),
     "players.loading": ("LoadedPlayer", "load_player"),
+    "playing.server": ("play",),
     "training.run": ("Run", "load_run", "train"),
     "vec_env": ("RewardFunction", "SolitaireVecEnv", "Transitions"),
 }

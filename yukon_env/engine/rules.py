@@ -105,6 +105,21 @@ class Rules:
             house["face_down"] = self.face_down
         return house
 
+    def parents_in_words(self) -> str:
+        direction = " or ".join({1: "higher", -1: "lower"}[rise] for rise in self.rises)
+        return (
+            f"the next {direction} card of {'its suit' if self.same_suit else 'the other colour'}"
+        )
+
+    def in_words(self) -> str:
+        filler = "Any card" if self.empty_column == "any" else "Only a King"
+        leaver = "the top card" if self.foundation_returns else "no card"
+        return (
+            f"Any face-up card, with all that lies on it, may go on {self.parents_in_words()}. "
+            f"{filler} may fill an empty column. Win by building each suit from Ace to King on its "
+            f"foundation, from which {leaver} may come back."
+        )
+
     def __str__(self) -> str:
         house = (f"{name} {value}".lower() for name, value in self.house_rules().items())
         return ", ".join([self.game.title(), f"{self.mode} mode", *house])

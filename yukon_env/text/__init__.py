@@ -12,3 +12,4 @@ from yukon_env.text.deal_names import (
 from yukon_env.text.files import json_rows, read_lines, read_text, require_format
 from yukon_env.text.notation import MOVE_NAMES, column_names, one_line, parse_move
 from yukon_env.text.reader import NoPositionError, parse_position, read_layouts
+from yukon_env.text.refusals import why_illegal

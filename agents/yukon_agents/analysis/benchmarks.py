@@ -15,7 +15,7 @@ from yukon_agents.storage.files import PathLike, as_path
 from yukon_agents.support.limits import CEILING_STATES, FULL_BENCHMARK, MOSTLY_LOST, QUICK_BENCHMARK
 from yukon_env.deal_lists import deal_list
 from yukon_env.engine import GAMES, HouseRules, rules_of
-from yukon_env.errors import warn
+from yukon_env.errors import InputError, warn
 
 
 def benchmark(
@@ -61,6 +61,8 @@ def benchmark(
         rules = rules_of(name, mode, **house_rules)
         finder = PlayerFinder(rules, effort, allow_pickle, allow_import, normalizer)
         specs, methods = find_players(players, finder)
+        if any(spec.recording for spec in specs):
+            raise InputError("recorded games have deals of their own; compare them with evaluate")
         jobs.append((Job(rules, max_states, specs, seed, name in MOSTLY_LOST), methods))
     if to is not None:
         require_chart_path(to)

@@ -11,10 +11,11 @@ from typing import Any, NamedTuple, Unpack
 import gymnasium
 import numpy as np
 
-from yukon_agents.evaluation.api import chosen_deals, find_players
+from yukon_agents.evaluation.api import deals_for, find_players
 from yukon_agents.evaluation.job import Job
+from yukon_agents.evaluation.play import ABANDONED
 from yukon_agents.evaluation.workers import Workers, map_chunks
-from yukon_agents.players.loading import Normalizer, PlayerFinder, PlayerSource
+from yukon_agents.players.loading import Normalizer, PlayerFinder, PlayerSource, PlayerSpec
 from yukon_agents.storage.files import PathLike, replace_file, require_output, writing
 from yukon_agents.support.console import progress_bar
 from yukon_agents.support.extras import require_extra
@@ -57,8 +58,14 @@ def _record(env: SolitaireEnv, deal: str, position: str, actions: list[int]) -> 
         np.array(actions, np.int64),
         np.array(rewards, np.float32),
         np.array(terminations),
-        np.array(truncations),
+        # A game that was given up stops short of any ending.
+        np.array([*truncations[:-1], not terminations[-1]]),
     )
+
+
+def _repeats(player: PlayerSpec) -> str:
+    """A person is free to repeat a position."""
+    return "allow" if player.recording else "mask"
 
 
 @dataclass(frozen=True)
@@ -69,7 +76,7 @@ class _Recorder:
     def __call__(self, chunk: Chunk) -> list[Recording | None]:
         job, [player] = self.job, self.job.players
         env, starts = (
-            SolitaireEnv(reward=self.reward, **job.rules.options()),
+            SolitaireEnv(reward=self.reward, repeats=_repeats(player), **job.rules.options()),
             chunk.states(job.rules),
         )
         ends, lines = job.play(player, chunk, starts, None)
@@ -77,7 +84,8 @@ class _Recorder:
             _record(
                 env, str(name), one_line(layout_of(starts[index])), lines.of(index) or [GIVE_UP]
             )
-            if ends[index] == End.WON or player.make
+            if ends[index] == End.WON
+            or (not player.is_solver and (lines.lengths[index] or ends[index] != ABANDONED))
             else None
             for index, name in enumerate(chunk.names)
         ]
@@ -129,7 +137,11 @@ def _write_minari(
         for game in games
     ]
     env = gymnasium.make(
-        ENV_IDS[rules.game], mode=rules.mode, reward=about["reward"], **rules.house_rules()
+        ENV_IDS[rules.game],
+        mode=rules.mode,
+        reward=about["reward"],
+        repeats=about["repeats"],
+        **rules.house_rules(),
     )
     if env.spec:  # With a limit in it, a recovered environment would be hidden under a wrapper.
         env.spec.max_episode_steps = None
@@ -160,7 +172,7 @@ class Exported:
     Attributes:
         games: How many games the dataset holds.
         steps: How many steps they have in all.
-        skipped: How many deals the solver found no win in, which are left out.
+        skipped: Deals that are left out: the solver found no win, or a person made no move.
     """
 
     format: int
@@ -195,6 +207,7 @@ def export(
     allow_pickle: bool = False,
     allow_import: bool = False,
     normalizer: Normalizer = None,
+    include_helped: bool = False,
     workers: int | None = None,
     cluster: str | None = None,
     **house_rules: Unpack[HouseRules],
@@ -214,10 +227,10 @@ def export(
         rules_of(game, mode, **house_rules),
         one_of("reward", reward, ("win", "progress")),
     )
-    finder = PlayerFinder(rules, effort, allow_pickle, allow_import, normalizer)
+    finder = PlayerFinder(rules, effort, allow_pickle, allow_import, normalizer, include_helped)
     job = Job(rules, max_states, find_players([agent], finder)[0], seed)
     listed, where = (
-        chosen_deals(deals, file, count),
+        deals_for(job.players, rules, deals, file, count),
         Workers(workers, cluster).suited_to(job.players),
     )
     if (to is None) == (minari is None):
@@ -235,9 +248,12 @@ def export(
             show(len(recordings) / len(listed), f"{len(recordings):,} deals")
     games = [recording for recording in recordings if recording]
     if not games:
-        raise InputError("the solver won none of these deals, so there is no game to export")
+        raise InputError(
+            "there is no game to export: the solver won none, or all were given up at once"
+        )
     version, name = FORMAT if rules.house_rules() else 1, job.players[0].name
     about = {"format": version, **rules.options(), "reward": reward, "agent": name}
+    about["repeats"] = _repeats(job.players[0])
     if path:
         _write_npz(games, about, path)
     else:

@@ -39,6 +39,7 @@ def _app() -> App:
         measuring.benchmark,
         measuring.solve,
         measuring.difficulty,
+        inspecting.play,
         inspecting.show,
         inspecting.replay,
         inspecting.hint,

@@ -1,4 +1,4 @@
-"""`show`, `replay` and `hint`."""
+"""`play`, `show`, `replay` and `hint`."""
 
 import itertools
 import sys
@@ -25,7 +25,7 @@ from yukon_agents.cli.options import (
     whole,
 )
 from yukon_agents.support.console import printable
-from yukon_agents.support.limits import SOLVE_STATES
+from yukon_agents.support.limits import PLAY_FILE, PLAY_PORT, SOLVE_STATES
 
 if TYPE_CHECKING:
     from yukon_env.engine import Layout
@@ -35,6 +35,27 @@ def table_of(layout: "Layout") -> str:
     from yukon_env.render import as_text
 
     return as_text(layout, colour=sys.stdout.isatty())
+
+
+def play(
+    *,
+    game: Game = "russian",
+    mode: Mode = "standard",
+    rules: RuleOptions = OWN_RULES,
+    source: DealOptions = NO_DEALS,
+    winnable_only: Annotated[bool, Parameter(help="Deal only what can be won.")] = False,
+    out: Annotated[Path, Parameter(help="The .jsonl file that keeps your games.")] = Path(
+        PLAY_FILE
+    ),
+    port: Annotated[int, whole("On 127.0.0.1. With 0, any free one.")] = PLAY_PORT,
+    browser: Annotated[bool, Parameter(negative="--no-browser", help="Open the page.")] = True,
+) -> None:
+    """Play in your browser, on the same deals as the agents. With no deals named, fresh ones.
+
+    Example: yukon play --game alaska --deals validation --out my-games.jsonl
+    """
+    options = keywords(rules, source, winnable_only=winnable_only)
+    agents.play(game=game, mode=mode, out=out, port=port, browser=browser, **options)
 
 
 def show(

@@ -36,7 +36,10 @@ if TYPE_CHECKING:
     from yukon_env import Position
     from yukon_env.solver import Solution
 
-_PLAYERS = "random, greedy, ppo, search, planner, solver, a run, a checkpoint or module:name."
+_PLAYERS = "random, greedy, ppo, search, planner, solver, a run, module:name, or a file from play."
+IncludeHelped = Annotated[
+    bool, Parameter(help="Count a person's games that had an undo, a hint or the agent's help.")
+]
 Agents = Annotated[
     list[str] | None,
     Parameter(help=f"{_PLAYERS} Repeat it for more players. NAME=A,B,C is seeds of one method."),
@@ -58,6 +61,7 @@ def evaluate(
     winnable_only: Annotated[
         bool, Parameter(help="Count deals proved lost as lost, without playing them.")
     ] = False,
+    include_helped: IncludeHelped = False,
     batch: Annotated[int | None, whole("Games played side by side.")] = None,
     where: WorkerOptions = ALL_CORES,
     out: Out = None,
@@ -75,6 +79,7 @@ def evaluate(
             resign=resign,
             max_states=max_states,
             winnable_only=winnable_only,
+            include_helped=include_helped,
             batch=batch,
             out=out,
             **keywords(rules, source, players, where),
@@ -200,13 +205,14 @@ def difficulty(
 def export(
     *,
     game: Game = "russian",
-    agent: Annotated[str, Parameter(help=_PLAYERS)] = "ppo",
+    agent: Annotated[str, Parameter(name=("--agent", "--from"), help=_PLAYERS)] = "ppo",
     mode: Mode = "standard",
     rules: RuleOptions = OWN_RULES,
     source: DealOptions = NO_DEALS,
     to: Annotated[Path | None, Parameter(help="A .npz file.")] = None,
     minari: Annotated[str | None, Parameter(help="A Minari id, such as alaska/ppo-v0.")] = None,
     reward: Annotated[str, Parameter(help="win or progress.")] = "win",
+    include_helped: IncludeHelped = False,
     players: PlayerOptions = USUAL_PLAYERS,
     max_states: MaxStates = CEILING_STATES,
     where: WorkerOptions = ALL_CORES,
@@ -216,11 +222,19 @@ def export(
 
     Example: yukon export --game alaska --agent solver --deals 0:1000 --to games.npz
     """
-    options = keywords(rules, source, players, where, reward=reward, max_states=max_states)
+    options = keywords(
+        rules,
+        source,
+        players,
+        where,
+        reward=reward,
+        include_helped=include_helped,
+        max_states=max_states,
+    )
     with quiet_stdout():
         result = agents.export(agent, game=game, mode=mode, to=to, minari=minari, **options)
     if as_json:
         return print_json(result.to_dict())
     print(printable(f"Wrote {result.games:,} games, {result.steps:,} steps, to {to or minari}"))
     if result.skipped:
-        print(f"The solver found no win in {result.skipped:,} deals, which are left out.")
+        print(f"{result.skipped:,} deals with no solution, or with no move made, are left out.")

@@ -11,10 +11,13 @@ from yukon_agents.evaluation.summary import Methods
 from yukon_agents.evaluation.workers import Workers
 from yukon_agents.players.loading import Normalizer, PlayerFinder, PlayerSource, PlayerSpec
 from yukon_agents.storage.files import PathLike, as_path
+from yukon_agents.storage.results import exact_position
 from yukon_agents.support.limits import CEILING_STATES, SOLVE_STATES, USUAL_DEALS
 from yukon_env.deal_lists import DealList, Deals, deal_list
-from yukon_env.engine import HouseRules, rules_of
+from yukon_env.engine import HouseRules, Rules, rules_of
 from yukon_env.errors import InputError, quoted, warn
+from yukon_env.position import Position
+from yukon_env.text import DealName, span_of
 
 Players: TypeAlias = (
     "PlayerSource | Sequence[PlayerSource] | Mapping[str, PlayerSource | Sequence[PlayerSource]]"
@@ -30,6 +33,33 @@ def chosen_deals(
     if (deals is None) == (file is None):
         raise InputError("give the deals with either --deals or --file")
     return deal_list(as_path("file", file) if deals is None else deals, count)
+
+
+def deals_for(
+    players: Sequence[PlayerSpec],
+    rules: Rules,
+    deals: Deals | None,
+    file: PathLike | None,
+    count: int | None,
+    usual: int | None = None,
+) -> DealList:
+    """With recorded players, only the deals that they all played; by default, all of those."""
+    recordings = [player.recording for player in players if player.recording]
+    if not recordings:
+        return chosen_deals(deals, file, count, usual)
+    wanted = None if deals is file is None else chosen_deals(deals, file, count).names
+    items: list[DealName | Position] = []
+    for opening, (name, _, _) in recordings[0].items():
+        is_wanted = wanted is None or wanted.index(name) is not None
+        if is_wanted and all(opening in games for games in recordings):
+            position, span = exact_position(rules, opening), span_of(name)
+            is_named = span is not None and not span.is_given
+            if is_named and Position.deal(deal=name, **rules.options()) != position:
+                raise InputError(f"the position that is recorded for deal {name} is not that deal")
+            items.append(name if is_named else position)
+    if not items:
+        raise InputError("none of these deals was played by every recorded player")
+    return deal_list(items, None if wanted else count)
 
 
 def _listed(sources: object) -> list[PlayerSource]:
@@ -52,7 +82,7 @@ def find_players(players: Players, finder: PlayerFinder) -> tuple[list[PlayerSpe
         name = name or seeds[0].name
         if name in methods:
             raise InputError(f"player {quoted(name)} is listed twice")
-        if len({seed.make is None for seed in seeds}) > 1:
+        if len({seed.is_solver for seed in seeds}) > 1:
             raise InputError(f"{quoted(name)} mixes the solver with fair players")
         methods[name] = list(range(len(specs), len(specs) + len(seeds)))
         for index, seed in enumerate(seeds):
@@ -88,6 +118,7 @@ def evaluate(
     allow_pickle: bool = False,
     allow_import: bool = False,
     normalizer: Normalizer = None,
+    include_helped: bool = False,
     batch: int | None = None,
     workers: int | None = None,
     cluster: str | None = None,
@@ -99,7 +130,8 @@ def evaluate(
     Args:
         players: Built-in names, runs, checkpoints, models, functions or `Player` objects. A dict
             also names them, and a list inside it is several seeds of one method, which form one
-            row. By default, `greedy` and `ppo`.
+            row. A file from `play` is a player too, and limits the deals to those that it holds.
+            By default, `greedy` and `ppo`.
         game: `russian`, `alaska` or `yukon`.
         mode: `standard`, `thoughtful` or `open`.
         deals: A name such as `"validation"` or `"0:1000"`, a deal file, or a list of deal numbers,
@@ -116,6 +148,7 @@ def evaluate(
         allow_pickle: Let it load a `.zip` or a saved normaliser, which can run any code.
         allow_import: Let a run import the policy class that it names.
         normalizer: The `VecNormalize` that a model trained under, or its file.
+        include_helped: Count a person's games that had an undo, a hint or the agent's help.
         batch: How many games are played side by side. By default 2,048 if a player is a model or
             has an `act` of your own, and otherwise as many as take a moment.
         workers: Processes to use. By default all cores, or this process if a player is in memory.
@@ -126,11 +159,11 @@ def evaluate(
     if players is not None and agent is not None:
         raise InputError("give the players once, not also as agent")
     rules = rules_of(game, mode, **house_rules)
-    finder = PlayerFinder(rules, effort, allow_pickle, allow_import, normalizer)
+    finder = PlayerFinder(rules, effort, allow_pickle, allow_import, normalizer, include_helped)
     given = next((each for each in (players, agent) if each is not None), ["greedy", "ppo"])
     specs, methods = find_players(given, finder)
     job = Job(rules, max_states, specs, seed, bool(winnable_only), resign=resign, batch=batch)
-    listed = chosen_deals(deals, file, count, USUAL_DEALS[rules.game])
+    listed = deals_for(specs, rules, deals, file, count, USUAL_DEALS[rules.game])
     outcomes = run_job(job, listed, Workers(workers, cluster), _out(out))
     return Report(job, methods, listed.names, outcomes)
 

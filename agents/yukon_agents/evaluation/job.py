@@ -22,6 +22,7 @@ from yukon_agents.evaluation.play import (
 )
 from yukon_agents.players.base import BuiltInPlayer
 from yukon_agents.players.loading import PlayerSpec
+from yukon_agents.players.recorded import Recording
 from yukon_agents.storage.results import Row, as_lines, row_heading
 from yukon_env.compiled import Array, stream_of
 from yukon_env.deal_lists import Chunk, DealList
@@ -71,6 +72,15 @@ class Outcomes(NamedTuple):
         return Outcomes(verdicts, states, ends, lengths, self.timing)
 
 
+def _as_recorded(recording: Recording, starts: Array) -> Played:
+    games = no_games(len(starts))
+    for index, start in enumerate(starts):
+        _, end, actions = recording[one_line(layout_of(start))]
+        games.ends[index], games.lines.lengths[index] = ENDINGS.index(end), len(actions)
+        games.lines.actions[index, : len(actions)] = actions
+    return games
+
+
 @dataclass(frozen=True)
 class Job:
     rules: Rules
@@ -115,6 +125,8 @@ class Job:
 
     def play(self, spec: PlayerSpec, chunk: Chunk, starts: Array, solved: Solved | None) -> Played:
         """With no `solved`, a fair player plays every deal."""
+        if spec.recording:
+            return _as_recorded(spec.recording, starts)
         if spec.make is None:
             solved = solved or self.solve(starts, with_moves=True)
             return Played(_SOLVER_ENDS[solved.verdicts], solved.lines)
@@ -153,7 +165,7 @@ class ChunkRunner:
     def work(self, chunk: Chunk) -> tuple[Outcomes, Iterator[Row]]:
         job, results = self.job, []
         starts, outcomes = chunk.states(job.rules), Outcomes.blank(len(job.players), chunk.size)
-        solver_plays = any(player.make is None for player in job.players)
+        solver_plays = any(player.is_solver for player in job.players)
         started = working_time()
         solved = job.solve(starts, solver_plays or bool(self.digest and not job.players))
         solving = working_time() - started
@@ -163,7 +175,8 @@ class ChunkRunner:
             results.append(games := job.play(player, chunk, starts, solved))
             outcomes.ends[index], outcomes.lengths[index] = games.ends, games.lines.lengths
             timing = (games.ends != UNWINNABLE).sum(), working_time() - started
-            outcomes.timing[index] = timing if player.make else (chunk.size, solving)
+            if not player.recording:
+                outcomes.timing[index] = (chunk.size, solving) if player.is_solver else timing
         impossible = (outcomes.ends == End.WON).any(axis=0) & (solved.verdicts == Verdict.LOST)
         if impossible.any():
             name = list(chunk.names)[impossible.argmax()]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from yukon_agents.players.base import BuiltInPlayer, Player
+from yukon_agents.players.recorded import GIVEN_UP
 from yukon_agents.players.resigning import resignations
 from yukon_agents.support.user_code import blaming
 from yukon_env.compiled import Array, kernel
@@ -15,8 +16,8 @@ from yukon_env.errors import InputError, quoted
 from yukon_env.solver import Lines
 
 # How a deal can turn out for a player: as a game ends, or else unplayed or given up.
-ENDINGS = (*ENDS, "unwinnable", "undecided", "resigned")
-UNWINNABLE, UNDECIDED, RESIGNED = range(len(ENDS), len(ENDINGS))
+ENDINGS = (*ENDS, "unwinnable", "undecided", *GIVEN_UP)
+UNWINNABLE, UNDECIDED, RESIGNED, ABANDONED = range(len(ENDS), len(ENDINGS))
 
 
 class Played(NamedTuple):

@@ -101,7 +101,7 @@ def _agent(job: Job, outcomes: Outcomes, name: str, members: list[int]) -> Agent
     player, ends = job.players[members[0]], outcomes.ends[members]
     won, (timed, seconds) = ends == End.WON, outcomes.timing[members].sum(axis=0).tolist()
     moves = int(outcomes.lengths[members].sum(dtype=np.int64))
-    plays_all = player.make and not job.winnable_only
+    plays_all = not player.is_solver and not job.winnable_only
     summary: AgentSummary = {
         "agent": name,
         "deals": won.shape[1],
@@ -109,7 +109,7 @@ def _agent(job: Job, outcomes: Outcomes, name: str, members: list[int]) -> Agent
         "win_rate": float(won.mean()),
         "interval": _interval(won),
         "of_winnable": _share_of_winnable(won, outcomes.verdicts),
-        "sees_every_card": player.make is None,
+        "sees_every_card": player.is_solver,
         "effort": player.effort,
         "seconds_per_game": seconds / timed if timed else None,
         "wins_per_1000_moves": 1000 * int(won.sum()) / moves if plays_all and moves else None,

@@ -64,7 +64,7 @@ class Workers(NamedTuple):
         return self
 
 
-def _serve(parent: int) -> None:
+def serve_parent(parent: int) -> None:
     """Leave Ctrl-C to the parent, and never outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
@@ -90,7 +90,9 @@ def _processes(count: int) -> Iterator[tuple[futures.Executor, int]]:
         if quiet
         else {"env": {"OMP_NUM_THREADS": "1"}}
     )
-    pool = loky.ProcessPoolExecutor(count, initializer=_serve, initargs=(os.getpid(),), **start)
+    pool = loky.ProcessPoolExecutor(
+        count, initializer=serve_parent, initargs=(os.getpid(),), **start
+    )
     try:
         yield pool, count
     except futures.BrokenExecutor as error:

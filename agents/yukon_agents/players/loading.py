@@ -21,6 +21,7 @@ from yukon_agents.players.base import BuiltInPlayer, Player
 from yukon_agents.players.greedy import GreedyPlayer
 from yukon_agents.players.ppo import PolicyPlayer
 from yukon_agents.players.random import RandomPlayer
+from yukon_agents.players.recorded import Recording, read_recording, recording_digest
 from yukon_agents.storage.checkpoint import Checkpoint
 from yukon_agents.storage.files import PathLike
 from yukon_agents.storage.parts import StoredRun, UserCode
@@ -45,11 +46,16 @@ class PlayerSpec(NamedTuple):
     """A named player, in a form that can be sent to a worker."""
 
     name: str
-    make: Callable[[], Player] | None  # None for the solver, which is given the position instead
+    make: Callable[[], Player] | None  # None for the solver and for recordings
     identity: str = ""  # changes when the name is known to stand for another player
     effort: int | None = None
     takes_batches: bool = False  # whether it is the user's, and pays for each call of `act`
     in_memory: bool = False  # whether it exists only in this process
+    recording: Recording | None = None
+
+    @property
+    def is_solver(self) -> bool:
+        return self.make is None and self.recording is None
 
 
 def built_in(name: str, player: BuiltInPlayer, identity: str = "") -> PlayerSpec:
@@ -79,6 +85,7 @@ class PlayerFinder:
     allow_pickle: bool = False
     allow_import: bool = False
     normalizer: Normalizer = None
+    include_helped: bool = False
 
     def find(self, source: PlayerSource) -> PlayerSpec:
         if not isinstance(source, str | os.PathLike):
@@ -105,6 +112,9 @@ class PlayerFinder:
             return self._users(name, partial(self._unpickled, path, digest))._replace(
                 identity=digest
             )
+        if path.suffix.lower() == ".jsonl":
+            games = read_recording(path, self.rules, self.include_helped)
+            return PlayerSpec(name, None, recording_digest(games), recording=games)
         is_shipped = known.partition("-")[0] in SHIPPED
         if not (is_shipped or (name and path.exists()) or path.suffix or len(path.parts) > 1):
             raise unknown("player", name, (*FAIR_PLAYERS, SOLVER))
@@ -199,6 +209,8 @@ def load_player(
     """
     rules = rules_of(game, mode, **house_rules)
     spec = PlayerFinder(rules, effort, allow_pickle, allow_import, normalizer).find(name)
+    if spec.recording:
+        raise InputError(f"{spec.name} holds finished games, and cannot choose a move")
     if spec.make is None:
         raise InputError("the solver needs every card; use yukon_env.solver.solve on a Position")
     player = spec.make()

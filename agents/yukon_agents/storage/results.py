@@ -9,9 +9,10 @@ from typing import Literal, NotRequired, TypedDict, cast
 
 from yukon_agents.storage.files import require_fields, writing
 from yukon_env.deal_lists import ROWS_FORMAT
-from yukon_env.engine import HouseRules, Rules, rules_of
+from yukon_env.engine import COLUMNS, HouseRules, Rules, rules_of
 from yukon_env.errors import InputError
-from yukon_env.text import DealName, json_rows, read_lines, require_format
+from yukon_env.position import Position
+from yukon_env.text import DealName, json_rows, parse_position, read_lines, require_format
 
 
 class RowHeading(TypedDict):
@@ -33,6 +34,9 @@ class Row(RowHeading):
     won: NotRequired[bool]
     end: NotRequired[str]
     moves: list[str]
+    # Only from `play`.
+    helped: NotRequired[list[str]]
+    winnable_only: NotRequired[bool]
 
 
 def row_heading(rules: Rules) -> RowHeading:
@@ -47,6 +51,18 @@ def rules_of_row(row: RowHeading) -> Rules:
     return rules_of(row["game"], row["mode"], **row.get("house_rules", {}))
 
 
+def exact_position(rules: Rules, text: str) -> Position:
+    """From text that we wrote, in which an opening with no face-down marks had none."""
+    layout = parse_position(text)
+    return Position.from_layout(
+        rules, layout if "<" in text else layout._replace(face_down=[0] * COLUMNS)
+    )
+
+
+def opening_of(row: Row) -> Position:
+    return exact_position(rules_of_row(row), row["position"])
+
+
 def as_lines(rows: Iterable[object]) -> bytes:
     return "".join(json.dumps(row) + "\n" for row in rows).encode()
 
@@ -55,7 +71,7 @@ def read_rows(path: Path) -> Iterator[tuple[str, Row]]:
     """Each row, after where it stands."""
     for where, row in json_rows(read_lines(path), path):
         if not row.keys() >= {"format", "game", "mode", "deal"}:
-            raise InputError(f"{where} is not a row that `yukon solve` or `yukon evaluate` wrote")
+            raise InputError(f"{where} is not a row that `yukon solve`, `evaluate` or `play` wrote")
         require_format(where, row["format"], ROWS_FORMAT)
         require_fields(where, row, Row)
         yield where, cast(Row, row)

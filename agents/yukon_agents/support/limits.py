@@ -1,7 +1,8 @@
-"""Default amounts of work. Help shows them, so this module imports nothing."""
+"""Defaults. Help shows them, so this module imports nothing."""
 
 SOLVE_STATES = 3_000_000
 CEILING_STATES = 100_000
+PLAY_FILE, PLAY_PORT = "my-games.jsonl", 8752
 # Enough deals to tell players apart. Russian needs more, as few of its deals can be won.
 USUAL_DEALS = {"russian": 20_000, "alaska": 2_000, "yukon": 2_000}
 QUICK_BENCHMARK = {"russian": 4_000, "alaska": 300, "yukon": 300}

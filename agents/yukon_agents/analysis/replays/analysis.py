@@ -5,16 +5,17 @@ import functools
 from dataclasses import dataclass
 from typing import Any
 
-from yukon_agents.storage.results import Row, rules_of_row
+from yukon_agents.storage.results import Row, opening_of
 from yukon_env.engine import FOUNDATION, Layout
 from yukon_env.envs import STEP_LIMIT
 from yukon_env.errors import InputError, quoted
 from yukon_env.position import Position
 from yukon_env.solver import Solution, solve
-from yukon_env.text import MOVE_NAMES, DealName, parse_move, parse_position
+from yukon_env.text import MOVE_NAMES, DealName, parse_move
 
 _ENDINGS = {
     "repetition": "ended by repetition, with no new position left to move to,",
+    "abandoned": "was given up",
     "resigned": "was resigned",
     "step_limit": f"reached the limit of {STEP_LIMIT:,} steps",
 }
@@ -87,7 +88,7 @@ class AnalysedGame:
 def _positions(row: Row) -> tuple[list[Position], list[str]]:
     if len(row["moves"]) > STEP_LIMIT:
         raise InputError(f"the game of deal {quoted(row['deal'])} has over {STEP_LIMIT:,} moves")
-    positions = [Position.from_layout(rules_of_row(row), parse_position(row["position"]))]
+    positions = [opening_of(row)]
     for number, text in enumerate(row["moves"], start=1):
         positions.append(positions[-1].copy())
         try:

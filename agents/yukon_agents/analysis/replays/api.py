@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from yukon_agents.analysis.replays.analysis import AnalysedGame, analyse
 from yukon_agents.analysis.replays.writing import as_gif, as_page
-from yukon_agents.evaluation.api import chosen_deals, find_players
+from yukon_agents.evaluation.api import deals_for, find_players
 from yukon_agents.evaluation.job import Job, rows_of
 from yukon_agents.players.loading import SOLVER, Normalizer, PlayerFinder, PlayerSource
+from yukon_agents.players.recorded import PLAYING
 from yukon_agents.storage.files import PathLike, as_path, replace_file, require_output
 from yukon_agents.storage.results import Row, read_rows, rules_of_row
 from yukon_agents.support.console import printable
@@ -96,6 +97,8 @@ def _saved_game(path: Path, deals: Deals | None, wanted: dict[str, object]) -> R
         for _, row in read_rows(path):
             fields = {"agent": row.get("agent", SOLVER), **rules_of_row(row).options()}
             same = (str(fields[key]).lower() == str(text).lower() for key, text in wanted.items())
+            if row.get("end") == PLAYING:  # A replay would show its face-down cards.
+                continue
             if all(same) and (names is None or names.index(row["deal"]) is not None):
                 yield row
 
@@ -152,9 +155,11 @@ def replay(
     else:
         finder = PlayerFinder(rules, effort, allow_pickle, allow_import, normalizer)
         players, _ = find_players(["planner" if agent is None else agent], finder)
-        rows = rows_of(Job(rules, max_states, players, seed), chosen_deals(deals, file, count))
+        rows = rows_of(
+            Job(rules, max_states, players, seed), deals_for(players, rules, deals, file, count)
+        )
         with own_random_state():
-            row = _most_telling(rows) if players[0].make else next(rows)
+            row = next(rows) if players[0].is_solver else _most_telling(rows)
     assert row is not None
     result = Replay(analyse(row, max_states))
     if to is not None:

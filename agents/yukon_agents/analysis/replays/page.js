@@ -1,44 +1,12 @@
 "use strict";
-const byId = (id) => document.getElementById(id);
 const game = JSON.parse(byId("game").textContent);
-const RANKS = ["A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K"];
-const SUITS = ["♣", "♦", "♥", "♠"].map((suit) => suit + "\ufe0e"); // Text, not emoji.
+const table = new Table(byId("table"));
 const lastIndex = game.moves.length;
 let current = 0;
-
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  made.className = className;
-  made.append(...children);
-  return made;
-}
-
-function cardElement(card, faceDown, frame) {
-  if (faceDown && !byId("reveal").checked) return element("div", "card back");
-  const suit = Math.floor(card / 13);
-  const made = element(
-    "div", "card", element("span", "", RANKS[card % 13]), element("span", "", SUITS[suit]));
-  made.dataset.suit = SUITS[suit];
-  made.classList.toggle("red", suit === 1 || suit === 2);
-  made.classList.toggle("down", faceDown);
-  made.classList.toggle("moved", frame.moved.includes(card));
-  return made;
-}
-
-function drawTable(frame) {
-  byId("foundations").replaceChildren(...frame.foundation.map((count, suit) => element("div", "",
-    count ? cardElement(13 * suit + count - 1, false, frame) : element("div", "card empty", SUITS[suit]))));
-  byId("columns").replaceChildren(...frame.columns.map((column, index) => {
-    const cards = column.map((card, depth) => cardElement(card, depth < frame.face_down[index], frame));
-    return element("div", "column", element("div", "number", String(index + 1)),
-      ...(cards.length ? cards : [element("div", "card empty")]));
-  }));
-}
 
 function show(index) {
   current = Math.max(0, Math.min(lastIndex, index));
   const frame = game.frames[current];
-  drawTable(frame);
   byId("slider").value = current;
   byId("status").textContent =
     current ? `After move ${current} of ${lastIndex}, ${game.moves[current - 1]}:` : "At the start:";
@@ -47,6 +15,8 @@ function show(index) {
   if (current === game.last_winnable && game.keeping_move) verdict += `, with ${game.keeping_move}`;
   byId("verdict").textContent = verdict;
   byId("verdict").className = frame.verdict;
+  table.draw(frame, byId("reveal").checked);
+  table.mark("moved", table.elementsOf(frame.moved));
   moveButtons.forEach((button, at) => button.setAttribute("aria-current", at + 1 === current));
   const list = byId("moves");
   list.scrollTop = current ? moveButtons[current - 1].offsetTop - list.clientHeight / 2 : 0;
@@ -90,4 +60,4 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault(); // A focused slider would otherwise move a second time.
   show(step[1]());
 });
-show(0);
+show(location.hash === "#losing" ? game.losing_move ?? game.last_winnable : 0);

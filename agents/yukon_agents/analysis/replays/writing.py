@@ -11,6 +11,8 @@ from yukon_agents.analysis.replays.analysis import AnalysedGame
 from yukon_agents.support.console import printable
 from yukon_env.render import FELT, FRAME, as_image
 
+FOLDER = Path(__file__).parent
+_INLINED = ("table.css", "page.css", "table.js", "page.js")
 _VERDICTS = {"won": "can be won", "lost": "cannot be won", "unknown": "solver undecided"}
 _CAPTION_HEIGHT = 56
 _MOVE_MS, _PAUSE_MS = 450, 2500
@@ -28,14 +30,12 @@ def as_page(game: AnalysedGame) -> bytes:
         "last_winnable": game.last_winnable,
         "shows_face_down": game.shows_face_down,
     }
-    folder = Path(__file__).parent
     parts = {
-        "/* page.css */": (folder / "page.css").read_text("utf-8"),
-        "/* page.js */": (folder / "page.js").read_text("utf-8"),
+        **{f"/* {name} */": (FOLDER / name).read_text("utf-8") for name in _INLINED},
         # Last, and with no "<", so that nothing in a name can end the script element.
         '"game.json"': json.dumps(content, separators=(",", ":")).replace("<", "\\u003c"),
     }
-    page = (folder / "page.html").read_text("utf-8")
+    page = (FOLDER / "page.html").read_text("utf-8")
     for place, text in parts.items():
         page = page.replace(place, text)
     return page.encode()

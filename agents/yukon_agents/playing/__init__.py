@@ -1,0 +1,1 @@
+"""`play`: a page on which a person plays the same deals as the agents."""

@@ -1,0 +1,192 @@
+"""A person's games. The file of rows is all the state there is, with the game in progress."""
+
+import hashlib
+import secrets
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, cast
+
+from yukon_agents.evaluation.statistics import wilson
+from yukon_agents.players.recorded import PLAYING, replayed
+from yukon_agents.storage.files import replace_file
+from yukon_agents.storage.results import Row, as_lines, read_rows, row_heading, rules_of_row
+from yukon_agents.support.limits import CEILING_STATES
+from yukon_env.deal_lists import DealList, deal_list
+from yukon_env.engine import DEAL_SETS, Rules
+from yukon_env.envs import STEP_LIMIT
+from yukon_env.errors import InputError
+from yukon_env.position import Position
+from yukon_env.solver import solve
+from yukon_env.text import DealName, parse_move
+
+HUMAN = "human"
+# Too many to guess from the cards that show, and below the held-out sets.
+_FRESH = range(2**32, DEAL_SETS["validation"].start)
+
+
+class NotNowError(InputError):
+    """A request is well formed, but does not fit the game as it stands."""
+
+
+def card_and_pile(move: str) -> dict[str, int | str]:
+    return {"card": parse_move(move) // 8, "pile": move[-1]}
+
+
+def _only_going_home(position: Position) -> list[str]:
+    """The moves that win, if no card is face down and foundation moves alone will do."""
+    rest, moves = position.copy(), []
+    while not position.face_down and (home := [m for m in rest.legal_moves() if m[-1] == "F"]):
+        rest.play(home[0])
+        moves.append(home[0])
+    return moves if rest.is_won else []
+
+
+class Session:
+    """Every change is on disk before it counts. Callers take turns."""
+
+    def __init__(
+        self, rules: Rules, deals: DealList | None, winnable_only: bool, path: Path
+    ) -> None:
+        self.rules, self._deals, self._winnable_only, self._path = rules, deals, winnable_only, path
+        self._rows: list[Row] = []
+        self._own: list[int] = []  # which rows have these rules
+        for where, row in read_rows(path) if path.exists() else ():
+            if "helped" not in row or "end" not in row:
+                raise InputError(f"{where} is not from `yukon play`; choose another file")
+            if rules_of_row(row) == rules:
+                self.position = replayed(where, row)
+                self._own.append(len(self._rows))
+            self._rows.append(row)
+        self._lost: set[DealName] = set()
+        if not self._own or self._row["end"] != PLAYING:
+            self.deal()
+
+    @property
+    def _row(self) -> Row:
+        return self._rows[self._own[-1]]
+
+    @property
+    def version(self) -> str:
+        """Changes with the game, and tells nothing that the player has not seen."""
+        facts = (self.rules.options(), len(self._own), self._row["moves"], self._row["end"])
+        return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+
+    def _candidates(self) -> Iterator[tuple[DealName, Position]]:
+        while True:
+            deals = self._deals or deal_list(secrets.choice(_FRESH))
+            for chunk in deals.chunks(64):
+                for name, layout in zip(chunk.names, chunk.layouts(self.rules), strict=True):
+                    yield name, Position.from_layout(self.rules, layout)
+            if self._deals:
+                return
+
+    def _next_game(self) -> tuple[Row, Position]:
+        played = {self._rows[index]["position"] for index in self._own}
+        for name, position in self._candidates():
+            if name in self._lost or position.to_text() in played or position.is_won:
+                continue
+            verdict, states, _ = solve(position, CEILING_STATES)
+            if self._winnable_only and verdict != "won":
+                self._lost.add(name)
+                continue
+            row: Any = {**row_heading(self.rules), "deal": name, "position": position.to_text()}
+            row |= {"verdict": verdict, "states": states, "agent": HUMAN, "won": False}
+            row |= {"end": PLAYING, "moves": [], "helped": [], "winnable_only": self._winnable_only}
+            return row, position
+        kind = "winnable deal" if self._winnable_only else "deal"
+        raise NotNowError(f"every {kind} of the list has been played, and is in {self._path}")
+
+    def _store(self, rows: list[Row], position: Position) -> None:
+        replace_file(self._path, as_lines(rows))
+        self._rows, self.position = rows, position
+
+    def _changed(self, **fields: Any) -> list[Row]:
+        rows = self._rows.copy()
+        rows[self._own[-1]] = cast(Row, {**self._row, **fields})
+        return rows
+
+    def _with_help(self, kind: str | None) -> list[str]:
+        return sorted({*self._row["helped"], *([kind] if kind else [])})
+
+    def _given_up(self) -> list[Row]:
+        return self._changed(end="abandoned" if self.position.legal_moves() else "stuck")
+
+    def require_playing(self) -> None:
+        if self._row["end"] != PLAYING:
+            raise NotNowError("this game has ended; take a new deal")
+
+    def deal(self) -> None:
+        """A game in progress is given up."""
+        row, position = self._next_game()
+        is_playing = bool(self._own) and self._row["end"] == PLAYING
+        self._store([*(self._given_up() if is_playing else self._rows), row], position)
+        self._own.append(len(self._rows) - 1)
+
+    def play(self, *moves: str, helped: str | None = None) -> None:
+        self.require_playing()
+        after, line = self.position.copy(), [*self._row["moves"], *moves][:STEP_LIMIT]
+        for move in line[len(self._row["moves"]) :]:
+            after.play(move)
+        end = "won" if after.is_won else "step_limit" if len(line) == STEP_LIMIT else PLAYING
+        rows = self._changed(moves=line, end=end, won=after.is_won, helped=self._with_help(helped))
+        self._store(rows, after)
+
+    def finish(self) -> None:
+        if not (moves := _only_going_home(self.position)):
+            raise NotNowError("the rest of this game is not only moves to the foundations")
+        self.play(*moves)
+
+    def undo(self) -> None:
+        self.require_playing()
+        if not self._row["moves"]:
+            raise NotNowError("there is no move to undo")
+        before = self.position.copy()
+        before.undo()
+        self._store(
+            self._changed(moves=self._row["moves"][:-1], helped=self._with_help("undo")), before
+        )
+
+    def end(self) -> None:
+        self.require_playing()
+        self._store(self._given_up(), self.position)
+
+    def ended_game(self, number: int) -> Row:
+        """Games are numbered from 1."""
+        if not 1 <= number <= len(self._own) or self._rows[self._own[number - 1]]["end"] == PLAYING:
+            raise NotNowError(f"game {number} has not ended")
+        return self._rows[self._own[number - 1]]
+
+    def _totals(self) -> dict[str, Any]:
+        """Of the games that were dealt as this one was, as winnable deals are won more often."""
+        kind = self._row.get("winnable_only")
+        rows = (self._rows[index] for index in self._own)
+        ended = [row for row in rows if row["end"] != PLAYING and row.get("winnable_only") == kind]
+        won = [row["end"] == "won" for row in ended if not row["helped"]]
+        interval = wilson(sum(won), len(won)) if won else None
+        return {
+            "games": len(won),
+            "wins": sum(won),
+            "interval": interval,
+            "helped": len(ended) - len(won),
+        }
+
+    def view(self) -> dict[str, Any]:
+        """All that the browser is told. Until the game ends, that is only what the player sees."""
+        row, rules, layout = self._row, self.rules, self.position.layout()
+        is_playing, result = row["end"] == PLAYING, None
+        if not is_playing:
+            result = {"number": len(self._own), "end": row["end"], "deal": str(row["deal"])}
+            result |= {"verdict": row.get("verdict", "unknown"), "helped": row["helped"]}
+        return {
+            **(layout if rules.thoughtful else layout.hidden())._asdict(),
+            "version": self.version,
+            "title": str(rules).replace(", standard mode", "")
+            + ", winnable deals" * bool(row.get("winnable_only")),
+            "rules": rules.in_words(),
+            "shows_face_down": rules.thoughtful,
+            "moves": list(map(card_and_pile, self.position.legal_moves())) if is_playing else [],
+            "can_undo": is_playing and bool(row["moves"]),
+            "can_finish": is_playing and bool(_only_going_home(self.position)),
+            "result": result,
+            "totals": self._totals(),
+        }
