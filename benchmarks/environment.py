@@ -11,25 +11,25 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-import pyspiel
 from timing import compare, run, seconds, side_by_side
 
-from yukon_env.engine import ENV_IDS
+import yukon_env  # noqa: F401  (registers the environments)
 
+ENV_IDS = {game: f"{game.title()}Solitaire-v0" for game in ("russian", "alaska", "yukon")}
 FIRST_STEP = (
     "import gymnasium, yukon_env; e = gymnasium.make('RussianSolitaire-v0'); e.reset(); e.step(0)"
 )
 
 
-def batched(game: str, size: int, steps: int, threads: int = 1) -> Callable[[], float]:
+def batched(game: str, size: int, steps: int, **options: Any) -> Callable[[], float]:
     rng, actions = np.random.default_rng(0), []
-    recorder = gym.make_vec(ENV_IDS[game], size)
+    recorder = gym.make_vec(ENV_IDS[game], size, **options)
     info = recorder.reset(seed=0)[1]
     for _ in range(steps):
         masks = info["action_mask"].view(np.uint8)
         actions.append((masks * rng.integers(1, 256, masks.shape, np.uint8)).argmax(1))
         recorded, *_, info = recorder.step(actions[-1])
-    envs = gym.make_vec(ENV_IDS[game], size, threads=threads)
+    envs = gym.make_vec(ENV_IDS[game], size, **options)
 
     def replay() -> None:
         envs.reset(seed=0)
@@ -63,6 +63,8 @@ def single(env_id: str, steps: int) -> Callable[[], float]:
 
 def open_spiel(games: int) -> Callable[[], float]:
     """Only the player's moves count as steps; the cards that chance deals are part of them."""
+    import pyspiel
+
     game, rng = pyspiel.load_game("solitaire"), random.Random(0)
     lines: list[list[tuple[bool, Any]]] = [[] for _ in range(games)]
     for line in lines:
@@ -90,12 +92,14 @@ def main() -> None:
         "OpenSpiel": open_spiel(100),
         "single": single(ENV_IDS["russian"], 50_000),
         "CartPole": single("CartPole-v1", 50_000),
+        "a pool": batched("russian", 1024, 1000, deals=range(0, 20_000, 2)),
         "one thread": batched("russian", 8192, 200),
         "two threads": batched("russian", 8192, 200, threads=2),
     }
     rates = side_by_side(measures, 9)
     for ours, theirs in [
         *((game, "OpenSpiel") for game in ENV_IDS),
+        ("a pool", "russian"),
         ("single", "OpenSpiel"),
         ("single", "CartPole"),
         ("two threads", "one thread"),

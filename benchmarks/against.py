@@ -1,0 +1,90 @@
+"""This checkout's speed over another commit's: python benchmarks/against.py COMMIT
+
+Each version runs in a process of its own, through public names only, and the two take turns.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from timing import YUKON, compare, run, seconds, side_by_side
+
+ROOT = Path(__file__).parents[1]
+SOLVED = {"russian": 2000, "alaska": 150, "yukon": 60}
+ROUNDS = {"steps": 15, "solver": 7, "training": 3, "two workers": 3}
+
+
+def solving(game: str) -> Callable[[], float]:
+    from yukon_env import Position
+    from yukon_env.solver import solve
+
+    positions = [Position.deal(game, deal) for deal in range(SOLVED[game])]
+    return lambda: len(positions) / seconds(lambda: [solve(p, 100_000) for p in positions])
+
+
+def training(game: str) -> Callable[[], float]:
+    def samples_a_second() -> float:
+        with tempfile.TemporaryDirectory() as folder:
+            small = ["--validation-deals", "1", "--test-deals", "1", "--validate-every", "4e5"]
+            run([*YUKON, "train", "--game", game, "--steps", "123000", "--run", folder, *small])
+            lines = Path(folder, "metrics.jsonl").read_text().splitlines()
+        first, last = json.loads(lines[0]), json.loads(lines[-1])
+        return float((last["steps"] - first["steps"]) / (last["seconds"] - first["seconds"]))
+
+    return samples_a_second
+
+
+def serve() -> None:
+    """Take each measure that is named on standard input, and print its rate."""
+    from environment import batched, single
+
+    many = [*YUKON, "solve", "--deals", "0:300000", "--workers", "2"]
+    makers: dict[str, Callable[[str], Callable[[], float]]] = {
+        "steps": lambda game: single(game, 50_000) if "-" in game else batched(game, 1024, 500),
+        "solver": solving,
+        "training": training,
+        "two workers": lambda _: lambda: 300_000 / run(many)[0],
+    }
+    measures: dict[str, Callable[[], float]] = {}
+    for line in sys.stdin:
+        if line not in measures:
+            kind, game = line.strip().split(": ")
+            measures[line] = makers[kind](game)
+            measures[line]()  # Compiles the kernels.
+        print(measures[line](), flush=True)
+
+
+def version_in(folder: Path) -> Callable[[str], float]:
+    variables = os.environ | {"PYTHONPATH": f"{folder}{os.pathsep}{folder / 'agents'}"}
+    command, pipe = [sys.executable, __file__], subprocess.PIPE
+    child = subprocess.Popen(command, env=variables, stdin=pipe, stdout=pipe, text=True)
+
+    def ask(name: str) -> float:
+        assert child.stdin and child.stdout
+        print(name, file=child.stdin, flush=True)
+        return float(child.stdout.readline())
+
+    return ask
+
+
+def main(commit: str) -> None:
+    # Kept between calls, so that its kernels compile once.
+    other = ROOT / "runs" / f"checkout-{commit}"
+    if not other.exists():
+        subprocess.check_call(["git", "clone", "--quiet", "--no-checkout", ROOT, other])
+        subprocess.check_call(["git", "-C", other, "checkout", "--quiet", commit])
+    versions = {"ours": version_in(ROOT), "theirs": version_in(other)}
+    names = [f"{kind}: {game}" for kind in ("steps", "solver", "training") for game in SOLVED]
+    for name in ("steps: RussianSolitaire-v0", *names, "two workers: russian"):
+        measures = {side: partial(ask, name) for side, ask in versions.items()}
+        rates = side_by_side({**measures}, ROUNDS[name.split(": ")[0]])
+        compare(name, rates["ours"], rates["theirs"], "a second")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1]) if sys.argv[1:] else serve()
