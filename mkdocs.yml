@@ -21,6 +21,7 @@ plugins:
         python:
           paths: [., agents]
           options:
+            filters: ["!^_", "!^known_state$"]
             heading_level: 3
             members_order: source
             merge_init_into_class: true

@@ -30,7 +30,7 @@ DEALS = {"greedy": 40_000, "ppo": 40_000, "planner": 4_000}
 SHORTEST = (0, 5, 10, 12, 15, 17, 20)
 EARLY_MOVES = 5
 EARLY_CHANCES = (0, 0.01, 0.02, 0.03, 0.04, 0.05, 0.06)
-THRESHOLDS = (0, 0.001, 0.002, 0.003, 0.004, 0.005, 0.0075, 0.01)
+THRESHOLDS = (0.01, 0.015, 0.02, 0.025, 0.03)
 KEPT_ON_VALIDATION = 0.985
 HOUSES: dict[str, HouseRules] = {
     "returns from a foundation": {"foundation_returns": True},

@@ -240,7 +240,7 @@ def test_plot_draws_a_users_own_curves(yukon):
     assert axes.lines[0].get_ydata() == pytest.approx([0.2, 0.4])
     assert [text.get_text() for text in axes.get_legend().texts] == ["a (2 seeds)", "old"]
     for text, cause in [
-        ("steps;win_rate\n1;0.5", "header"),
+        ("step,wins\n1,0.5", "header"),
         ("steps,win_rate\n1,25", "fraction"),
         ("steps,win_rate\n1,000,0.5", "no comma"),
     ]:

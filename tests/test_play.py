@@ -309,7 +309,7 @@ def test_keys_refusals_two_tabs_and_a_long_column_on_a_phone(yukon, browser):
         page.click("#hint")
         expect(page.locator("#message")).to_contain_text("Chance of winning: 100%", timeout=400_000)
         page.click("#agent")
-        expect(page.locator("#outcome")).to_have_text("You won! (with help: agent, hint)")
+        expect(page.locator("#verdict")).to_contain_text("You had help: agent, hint.")
 
 
 LONG_COLUMN = (

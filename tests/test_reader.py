@@ -259,6 +259,11 @@ def test_a_spreadsheet_with_a_cell_for_each_column(header, form):
     assert list(map(one_line, read_layouts([header, *rows]))) == texts
 
 
+@pytest.mark.parametrize("form", ["first,{cards}", "2026-12-25;{cards};", "{cards}\tmine"])
+def test_a_column_a_line_beside_a_name_or_a_date(form):
+    assert one_line(parse_position(lines(PlainGame("russian", DEAL).columns, form))) == DEAL
+
+
 def test_a_table_with_more_columns_than_the_seven():
     rows = table(PlainGame("russian", DEAL).columns, ",").splitlines()
     text = "\n".join(["deal,c1,c2,c3,c4,c5,c6,c7,date", *(f"12,{row},2026-12-25" for row in rows)])
@@ -276,7 +281,7 @@ def test_a_line_of_the_greatest_length_is_read(yukon, tmp_path):
         "7\n3\npysol:2\n",
         "My deals\n\n7 # easy\n3,\nPYSOL:2",
         "7, 3, pysol:2",
-        "id;deal;won\n0;7;1\n1;3;0\n2;pysol:2;1\n;;",
+        "id;deal;won\n0;7;1\n1;3;0\n2;pysol:2;1\n;;\nTotal;10;2",
     ],
 )
 def test_a_file_of_deal_numbers(yukon, tmp_path, text):
@@ -292,6 +297,7 @@ def test_a_file_of_deal_numbers(yukon, tmp_path, text):
         ("7\n2E+12", "line 2"),
         ("7\nseven", "line 2"),
         ("7\n7", "twice"),
+        ("id,position\n100,", "head their column"),
         ("1.5\n7", "line 1"),
     ],
 )

@@ -23,7 +23,8 @@ from yukon_env.text import (
 
 LARGEST_FILE = 2**30
 ROWS_FORMAT = 2
-_DEAL_HEADINGS = {"deal", "deals", "number", "deal number", "deal_number"}
+_DEAL_HEADINGS = {"deal", "deals", "number", "deal number", "deal_number", "seed"}
+_TOTALS = {"total", "totals", "sum"}
 
 Entry = tuple[Span, Layout | None]  # the layout is there if the name does not give it
 
@@ -53,7 +54,7 @@ def _from_rows(lines: Iterable[str], source: str) -> Iterator[Entry]:
 
 def _from_names(lines: list[tuple[int, str]]) -> Iterator[Entry]:
     """One name a line, a list on one line, or the `deal` column of a table. Titles may lead."""
-    column, found = None, False
+    column, found, title = None, False, [""]
     listing = [number for number, text in lines if re.match(r'[\s"]*\d', text)]
     for number, text in lines:
         separator = next((mark for mark in ";\t," if mark in text), ",")
@@ -63,9 +64,15 @@ def _from_names(lines: list[tuple[int, str]]) -> Iterator[Entry]:
             continue
         names = ",".join(filter(None, fields if column is None else fields[column : column + 1]))
         is_title = not found and not names_deals(names) and number not in listing
-        if is_title or not any(fields):
+        if is_title or not any(fields) or _TOTALS.intersection(fields):
+            title = fields if is_title and any(fields) else title
             continue
         try:
+            if column is None and any(title) and all(re.fullmatch(r"\w*", one) for one in title):
+                raise InputError(
+                    f"the file has no card, and its numbers stand under {quoted(title[0])}; "
+                    "if they are deals, head their column `deal`"
+                )
             spans, found = parse_spans(names), True
             if len(spans) > 1 and (len(listing) > 1 or column is not None):
                 raise InputError(

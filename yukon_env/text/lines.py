@@ -204,7 +204,7 @@ def _read(number: int, text: str) -> Line | None:
 
     noted = text
     # A short line such as "Sunday, 3D" is a title.
-    if _card_count(text) > 2 or sum(map(text.count, _SEPARATORS)) >= COLUMNS:
+    if _card_count(text) > 2 or sum(map(text.count, _SEPARATORS)) >= COLUMNS or ", " not in text:
         text = _without_end_notes(text, _card_count(text) + sum(foundation) >= CARDS)
     if not foundation and _is_prose(text):
         words = _WORD.findall(text)

@@ -173,16 +173,16 @@ class Adviser:
             action = self.estimates(position)[0].action
         return progress > 0
 
-    def _way_out(self, start: Position) -> int | None:
+    def _way_out(self, start: Position, enough: float) -> int | None:
         """The first move of the shortest way to the best move that is progress.
 
         A move's worth here does not depend on where the search began, so the next position
-        chooses the same way, which is then one move shorter.
+        chooses the same way, which is then one move shorter. It stops at a worth of `enough`.
         """
         scratch, best, choice = new_workspaces(10).scratch, -1.0, None
         seen = {start.key}
         waiting: deque[tuple[Position, int | None]] = deque([(start, None)])
-        while waiting and best < 1:
+        while waiting and best < enough:
             position, first = waiting.popleft()
             for action in position.legal_actions():
                 opening, progress = action if first is None else first, _progress(position, action)
@@ -209,7 +209,8 @@ class Adviser:
         estimates = self.estimates(position)
         # Each estimate comes from a search of its own, so the best ones can lead round in a circle.
         if estimates and not self._leads_on(position, estimates[0].action):
-            way_out = self._way_out(position)
+            top = estimates[0].chance  # The solver's is exact, and so is 0.
+            way_out = self._way_out(position, top if position.face_down <= 1 or not top else 1)
             estimates.sort(
                 key=lambda each: (each.action != way_out, _progress(position, each.action) < 0)
             )

@@ -44,10 +44,11 @@ function lift(elements, className) {
 }
 
 function showResult({ number, end, deal, verdict, helped }) {
-  byId("outcome").textContent = OUTCOMES[end] + (helped.length ? ` (with help: ${helped.join(", ")})` : "");
-  byId("verdict").textContent = `Deal ${deal} ${end === "won" ? VERDICTS.won : VERDICTS[verdict]}.`;
+  byId("outcome").textContent = OUTCOMES[end];
+  byId("verdict").textContent = `Deal ${deal} ${end === "won" ? VERDICTS.won : VERDICTS[verdict]}.` +
+    (helped.length ? ` You had help: ${helped.join(", ")}.` : "");
   byId("replay").href = `games/${number}/replay#losing`;
-  byId("replay").textContent = end !== "won" && verdict === "won" ? "See the losing move" : "See the replay";
+  byId("replay").textContent = end === "stuck" && verdict === "won" ? "See the losing move" : "See the replay";
   const list = (lines) => state.result?.number === number &&
     byId("agents").replaceChildren(...lines.map((line) => element("li", "", line)));
   list(["The agents are playing this deal…"]);

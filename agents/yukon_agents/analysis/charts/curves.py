@@ -56,12 +56,12 @@ def _number(where: str, row: Mapping[str, str], column: str, most: float) -> flo
 
 
 def _from_table(path: Path, x: str) -> Iterator[_Curve]:
-    reader = csv.DictReader(read_lines(path), skipinitialspace=True)
+    lines = list(read_lines(path))
+    separator = next((mark for mark in ";\t" if mark in "".join(lines[:1])), ",")
+    reader = csv.DictReader(lines, delimiter=separator, skipinitialspace=True)
     reader.fieldnames = [name.strip().lower() for name in reader.fieldnames or ()]
     if not {x, "win_rate"}.issubset(reader.fieldnames):
-        raise InputError(
-            f"{path} must start with a header, with commas, that has `{x}` and `win_rate`"
-        )
+        raise InputError(f"{path} must start with a header that has `{x}` and `win_rate`")
     curves = defaultdict(list)
     for row in (row for row in reader if any(row.values())):
         where = f"line {reader.line_num} of {path}"

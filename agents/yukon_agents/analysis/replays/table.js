@@ -43,7 +43,7 @@ class Table {
     Object.assign(this, { frame, reveal });
     const { root } = this;
     const gap = Math.max(3, root.clientWidth / 90);
-    const pitch = Math.min((root.clientWidth - gap) / 7, Math.max(64, innerHeight / 7.6));
+    const pitch = Math.min((root.clientWidth - gap) / 7, Math.max(64, innerHeight / 8));
     const width = pitch - gap, height = 1.35 * width;
     const left = (root.clientWidth - 7 * pitch + gap) / 2, top = gap + height + 24;
     const index = Math.max(14, Math.min(0.3 * width, 22));
@@ -72,7 +72,7 @@ class Table {
       const backs = reveal ? 0 : frame.face_down[column];
       // A long column closes up to fit the window, but never so far that an index is hidden.
       const fitting = room / Math.max(1, cards.length - 1 - 0.65 * backs);
-      const step = Math.max(0.85 * index, 15, Math.min(1.45 * index + 2, fitting));
+      const step = Math.max(15, Math.min(1.45 * index + 2, fitting));
       let y = top;
       cards.forEach((card, depth) => {
         const isBack = depth < backs;
