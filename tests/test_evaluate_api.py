@@ -1,6 +1,8 @@
 """`evaluate` and the other functions, from Python."""
 
 import math
+import subprocess
+import sys
 import traceback
 from pathlib import Path
 
@@ -259,3 +261,12 @@ def test_misuse_is_named():
             agents.evaluate(players, count=2)
     with pytest.warns(InputWarning, match="effort has no effect"):
         agents.evaluate("greedy", count=2, effort=50)
+
+
+def test_a_first_call_leaves_the_random_state_alone_and_loads_no_torch():
+    code = (
+        "import random, sys, yukon_agents as agents; before = random.getstate();"
+        "repr(agents.evaluate('ppo', count=3));"
+        "print(random.getstate() == before, 'torch' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "True False\n"

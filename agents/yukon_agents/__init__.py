@@ -47,12 +47,14 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        if name == "policies":
-            return importlib.import_module(f"{__name__}.policies")
-        for home, names in _HOMES.items():
-            if name in names:
-                return getattr(importlib.import_module(f"{__name__}.{home}"), name)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from yukon_agents.support.isolation import own_random_state
+
+        home = next((home for home, names in _HOMES.items() if name in names), None)
+        if not home and name != "policies":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        with own_random_state():  # Importing rich draws a number.
+            module = importlib.import_module(f"{__name__}.{home or name}")
+        return getattr(module, name) if home else module
 
     def __dir__() -> list[str]:
         return [*__all__, "policies"]
