@@ -56,17 +56,16 @@ def test_wrong_positions_are_refused(yukon):
 
 
 @pytest.mark.parametrize(
-    ("game", "deal"), [("alaska", 0), ("alaska", 3), ("yukon", 0), ("yukon", 1)]
+    ("game", "deal"), [("alaska", 0), ("alaska", 3), ("yukon", 0), ("yukon", 3)]
 )
 def test_following_the_top_hint_never_comes_back(game, deal):
     position, seen = Position.deal(game, deal), set()
-    while (
-        not position.is_won and (hints := agents.hint(position, effort=300)) and hints[0].win_chance
-    ):
+    while not position.is_won and (hints := agents.hint(position)):
         assert position.key not in seen
         seen.add(position.key)
         position.play(hints[0].move)
     assert len(seen) > 10
+    assert position.is_won or solve(position).verdict == "lost"
 
 
 def test_the_function_gives_what_the_command_prints(yukon):

@@ -174,7 +174,7 @@ class Adviser:
         return progress > 0
 
     def _way_out(self, start: Position, enough: float) -> int | None:
-        """The first move of the shortest way to the best move that is progress.
+        """The first move of the shortest way to the best move that is progress, if there is any.
 
         A move's worth here does not depend on where the search began, so the next position
         chooses the same way, which is then one move shorter. It stops at a worth of `enough`.
@@ -197,7 +197,8 @@ class Adviser:
                     if after.key not in seen:
                         seen.add(after.key)
                         waiting.append((after, opening))
-        return choice
+        is_complete = choice is not None or len(seen) < _MOST_DETOURS
+        return choice if is_complete else start.legal_actions()[0]
 
     def _calibrated(self, chance: float, unseen: int) -> float:
         if unseen <= 1 or not 0 < chance < 1:
@@ -211,6 +212,8 @@ class Adviser:
         if estimates and not self._leads_on(position, estimates[0].action):
             top = estimates[0].chance  # The solver's is exact, and so is 0.
             way_out = self._way_out(position, top if position.face_down <= 1 or not top else 1)
+            if way_out is None:
+                return Hints()
             estimates.sort(
                 key=lambda each: (each.action != way_out, _progress(position, each.action) < 0)
             )
@@ -228,7 +231,8 @@ def hint(position: Position, *, effort: int | None = None) -> Hints:
     """Rank every legal move by the planner's chance of winning after it.
 
     It never reads a face-down card, so the position may have `<??>`. Following the first hint
-    never goes round in a circle while any move could still take the game further.
+    never goes round in a circle. So the list is empty if there is no legal move, and also if the
+    only ones lead in circles, as the game is then lost.
 
     Args:
         position: Any position, under any rules.

@@ -138,6 +138,9 @@ def hint(
     if as_json:
         return print_json({"position": position.to_text(hide=True), **hints.to_dict()})
     print(table_of(position.layout().hidden()))
-    print("Move  Chance of winning" if hints else "There is no legal move.")
+    nothing = (
+        "Every move leads in a circle." if position.legal_moves() else "There is no legal move."
+    )
+    print("Move  Chance of winning" if hints else nothing)
     for move, chance in hints:
         print(f"{move}  {chance:6.1%}")

@@ -90,7 +90,7 @@ def create_app(session: Session, companion: Companion) -> flask.Flask:
             changing(wish, session.require_playing)
             position = session.position
         if (best := companion.best_move(position)) is None:
-            raise NotNowError("no move is left")
+            raise NotNowError("no move leads anywhere, so the game is lost")
         return best
 
     @app.errorhandler(InputError)
