@@ -1,15 +1,18 @@
 """The rules again, over lists of names, sharing no code with the engine."""
 
 import copy
+import functools
 import heapq
 
 RANKS = "A23456789TJQK"
 
 
+@functools.cache
 def rank(card):
     return RANKS.index(card[0])
 
 
+@functools.cache
 def goes_on(game, card, parent):
     if game == "yukon":
         return rank(parent) == rank(card) + 1 and (card[1] in "DH") != (parent[1] in "DH")

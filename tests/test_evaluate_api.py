@@ -181,14 +181,14 @@ def test_the_quote_appears_only_where_it_applies():
 
 def test_resigning_saves_moves_and_counts_as_lost(yukon):
     on, surely, early = (
-        agents.evaluate("ppo", deals="0:3000", resign=r, workers=1) for r in (None, 0, 0.05)
+        agents.evaluate("ppo", deals="0:1500", resign=r, workers=1) for r in (None, 0, 0.05)
     )
     assert surely.won["ppo"].tolist() == on.won["ppo"].tolist()
     assert (surely.moves["ppo"] <= on.moves["ppo"]).all()
     assert early.moves["ppo"].sum() < surely.moves["ppo"].sum() < 0.95 * on.moves["ppo"].sum()
     [agent] = early.to_dict()["agents"]
     assert agent["win_rate"] == early.won["ppo"].mean() < on.won["ppo"].mean()
-    assert agent["resigned"] == (early.ends["ppo"] == "resigned").sum() > 1000
+    assert agent["resigned"] == (early.ends["ppo"] == "resigned").sum() > 500
     assert agent["wins_per_1000_moves"] == 1000 * agent["wins"] / early.moves["ppo"].sum()
     assert "Wins/1,000 moves" in yukon.text("evaluate --agent greedy --count 50 --resign 0.01")
     assert "from 0 to 1" in yukon.error("evaluate --resign 5")

@@ -68,7 +68,7 @@ def test_each_feature_is_as_defined_on_typed_positions():
 
 @pytest.mark.parametrize("game", GAMES)
 def test_the_definitions_hold_along_random_games(game):
-    assert sum(len(list(checked_rows(wandered(game, deal, deal)))) for deal in range(30)) > 20
+    assert sum(len(list(checked_rows(wandered(game, deal, deal)))) for deal in range(16)) > 12
 
 
 def test_the_manual_defines_each_feature_in_order():

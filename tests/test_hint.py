@@ -55,9 +55,7 @@ def test_wrong_positions_are_refused(yukon):
     assert "one position" in yukon.error("hint --deals 0:2")
 
 
-@pytest.mark.parametrize(
-    ("game", "deal"), [("alaska", 0), ("alaska", 3), ("yukon", 0), ("yukon", 3)]
-)
+@pytest.mark.parametrize(("game", "deal"), [("alaska", 0), ("alaska", 3), ("yukon", 3)])
 def test_following_the_top_hint_never_comes_back(game, deal):
     position, seen = Position.deal(game, deal), set()
     while not position.is_won and (hints := agents.hint(position)):

@@ -25,7 +25,8 @@ PUBLIC = [
 
 
 def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+    found = re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+    return [code for code in found if "--8<--" not in code]  # Those are the examples' files.
 
 
 def parses(line):
@@ -99,7 +100,7 @@ def test_the_example_player_wins_some_games(yukon, monkeypatch):
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.stem)
 def test_the_code_in_the_manual_runs(yukon, capfd, page):
     names = {"__name__": "manual"}
-    for code in (code for code in blocks(page, "python") if "--8<--" not in code):
+    for code in blocks(page, "python"):
         exec(code, names)
         assert capfd.readouterr().out
 
