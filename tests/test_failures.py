@@ -14,6 +14,7 @@ from helpers import FIXTURES, YUKON, make_vec, rows_in, start, wait_until
 from yukon_agents.evaluation.workers import Workers, map_chunks
 from yukon_agents.storage.files import replace_file
 from yukon_agents.support.console import shell_word
+from yukon_agents.support.interrupts import interruptibly
 from yukon_env import Position, WorkError
 from yukon_env.deal_lists import deal_list
 from yukon_env.solver import api, solve
@@ -70,6 +71,20 @@ def test_ctrl_c_stops_a_long_search(yukon):
         process.send_signal(signal.SIGINT)
         assert "carries on" in process.communicate()[1]
     assert (process.returncode, rows_in("rows.jsonl")) == (130, [])
+
+
+def test_ctrl_c_does_not_wait_for_a_players_long_search():
+    def search():
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        finished.append(may_finish.wait(60))
+
+    may_finish, finished = threading.Event(), []
+    with pytest.raises(KeyboardInterrupt):
+        interruptibly(10**6, search)
+    assert threading.active_count() > 1
+    assert finished == []
+    may_finish.set()
+    assert interruptibly(10**6, lambda: 5) == 5
 
 
 def test_show_streams():

@@ -20,6 +20,7 @@ from yukon_agents.players.planning import (
 )
 from yukon_agents.storage.checkpoint import load_checkpoint, shipped_path
 from yukon_agents.storage.parts import UserCode
+from yukon_agents.support.interrupts import interruptibly
 from yukon_env.compiled import Array, kernel, stack_array, stack_copy
 from yukon_env.engine import (
     FOUNDATION,
@@ -242,4 +243,6 @@ def hint(position: Position, *, effort: int | None = None) -> Hints:
         raise InputError(f"hint takes a Position, not {type(position).__name__}")
     if position.mode == "thoughtful":
         warn("mode thoughtful has no effect on hints, which never read a face-down card")
-    return _adviser(position.rules, DEFAULT_EFFORT if effort is None else effort).rank(position)
+    effort = DEFAULT_EFFORT if effort is None else effort
+    adviser = _adviser(position.rules, effort)
+    return interruptibly(effort, lambda: adviser.rank(position))

@@ -24,6 +24,7 @@ from yukon_agents.players.base import BuiltInPlayer
 from yukon_agents.players.loading import PlayerSpec
 from yukon_agents.players.recorded import Recording
 from yukon_agents.storage.results import Row, as_lines, row_heading
+from yukon_agents.support.interrupts import interruptibly
 from yukon_env.compiled import Array, stream_of
 from yukon_env.deal_lists import Chunk, DealList
 from yukon_env.engine import Rules, layout_of
@@ -163,6 +164,10 @@ class ChunkRunner:
         return outcomes, as_lines(rows) if self.digest else b""
 
     def work(self, chunk: Chunk) -> tuple[Outcomes, Iterator[Row]]:
+        effort = max((player.effort or 0 for player in self.job.players), default=0)
+        return interruptibly(effort, lambda: self._work(chunk))
+
+    def _work(self, chunk: Chunk) -> tuple[Outcomes, Iterator[Row]]:
         job, results = self.job, []
         starts, outcomes = chunk.states(job.rules), Outcomes.blank(len(job.players), chunk.size)
         solver_plays = any(player.is_solver for player in job.players)
