@@ -13,7 +13,7 @@ import yukon_agents as agents
 from yukon_agents import SolitaireVecEnv
 from yukon_agents.networks import network_of, policy_names
 from yukon_agents.networks.planner import INPUTS, win_chance
-from yukon_agents.policies import MoveScoringPolicy
+from yukon_agents.policies import CardGraphPolicy, MoveScoringPolicy
 from yukon_agents.storage.checkpoint import Checkpoint, load_checkpoint, shipped_path
 from yukon_agents.storage.parts import UserCode
 from yukon_agents.storage.settings import Config
@@ -33,8 +33,11 @@ def some_views(game, count=64):
 
 
 @pytest.mark.parametrize("policy", policy_names())
-def test_a_policys_compiled_form_matches_its_torch_form(policy):
-    config = Config(game="alaska", envs=64, batch_size=512, policy=policy)
+@pytest.mark.parametrize(
+    "rules", [{"game": "alaska"}, {"game": "yukon", "mode": "thoughtful", "empty_column": "any"}]
+)
+def test_a_policys_compiled_form_matches_its_torch_form(policy, rules):
+    config = Config(envs=64, batch_size=512, policy=policy, width=16, **rules)
     learner, other = (PPOLearner(config.changed({"seed": n}), UserCode(), None) for n in (0, 1))
     learner.advance(3e-3)
     other.form.adopt(learner.form.export())
@@ -122,6 +125,42 @@ def test_our_policy_learns_predicts_saves_and_loads_under_stock_maskable_ppo(bui
     players = {"memory": model, "file": tmp_path / "model.zip"}
     report = agents.evaluate(players, game="alaska", deals="0:20", allow_pickle=True)
     assert report.moves["memory"].tolist() == report.moves["file"].tolist()
+
+
+def test_the_graph_policy_works_under_stock_maskable_ppo(tmp_path):
+    model = MaskablePPO(
+        CardGraphPolicy, SolitaireVecEnv("yukon", 8), n_steps=16, n_epochs=1, seed=0
+    )
+    before = model.policy.weights["embeddings"].clone()
+    model.learn(128).save(tmp_path / "model.zip")
+    assert not torch.equal(before, model.policy.weights["embeddings"])
+    observations, masks = some_views("yukon", 8)
+    ours, loaded = (
+        each.predict(observations, action_masks=masks, deterministic=True)[0]
+        for each in (model, MaskablePPO.load(tmp_path / "model.zip"))
+    )
+    assert masks[np.arange(8), ours].all()
+    assert ours.tolist() == loaded.tolist()
+
+
+@pytest.mark.parametrize("game", ["alaska", "yukon"])
+def test_the_graph_policys_gradients_are_those_of_plain_torch(game, monkeypatch):
+    policy = MaskablePPO(CardGraphPolicy, SolitaireVecEnv(game, 2), seed=0).policy
+    observations, masks = some_views(game, 12)
+
+    def gradient():
+        values, log_chances, _ = policy.evaluate_actions(
+            torch.tensor(observations), torch.tensor(masks.argmax(1)), masks
+        )
+        return torch.autograd.grad(values.sum() + log_chances.sum(), policy.weights["embeddings"])[
+            0
+        ]
+
+    ours, model = gradient(), "yukon_agents.networks.graph.model"
+    monkeypatch.setattr(f"{model}._Linked.apply", lambda cards, links, _: cards[links].flatten(1))
+    monkeypatch.setattr(f"{model}.sum_of_embeddings", lambda indexes, table: table[indexes].sum(1))
+    assert ours.abs().max() > 1e-3
+    assert torch.allclose(ours, gradient(), atol=1e-6)
 
 
 def test_our_policy_beats_greedy_after_a_short_stock_training():

@@ -1,5 +1,6 @@
 """Our policies, for stock MaskablePPO."""
 
+from yukon_agents.networks.graph.model import CardGraphPolicy
 from yukon_agents.networks.moves.model import MoveScoringPolicy
 
-__all__ = ["MoveScoringPolicy"]
+__all__ = ["CardGraphPolicy", "MoveScoringPolicy"]

@@ -28,7 +28,7 @@ def train(
     steps: Annotated[str | None, Parameter(help="Stop after this many steps.")] = None,
     minutes: Annotated[str | None, Parameter(help="Stop after this much training.")] = None,
     seed: Annotated[str | None, Parameter(help="Seeds the network and the deals.")] = None,
-    policy: Annotated[str | None, Parameter(help="moves, flat or module:name.")] = None,
+    policy: Annotated[str | None, Parameter(help="moves, graph, flat or module:name.")] = None,
     init: Annotated[
         str | None, Parameter(help="First weights: a run, a checkpoint or ppo.")
     ] = None,

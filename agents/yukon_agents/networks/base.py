@@ -1,6 +1,7 @@
 """What every network offers, in its compiled form and in its torch form."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -48,6 +49,9 @@ class Network(ABC):
 
     algorithm: ClassVar[str]  # the learner that trains it
     encoding: str  # of its inputs
+    settings: ClassVar[
+        Mapping[str, object]
+    ] = {}  # for training it, where the usual ones do not suit
 
     def __init__(self, checkpoint: Checkpoint, rules: Rules, user_code: UserCode) -> None:
         self.rules = rules

@@ -133,11 +133,13 @@ def read_request(
         return Request(
             config, user_code, pool, init, any(k in {**from_recipe, **changes} for k in BUDGET)
         )
-    init = None
+    settings, init, implied = {**from_recipe, **changes}, None, {}
     if config.init:
         is_path = isinstance(source, os.PathLike) and config.init in SHIPPED
         init = find_checkpoint(Path(config.init) if is_path else config.init, config.game)
-        settings = {**from_recipe, **changes}
-        shape = {k: v for k, v in _shape_of(init, settings).items() if k not in settings}
-        config = config.changed(shape)
+        implied = _shape_of(init, settings)
+    policy = str(implied.get("policy", config.policy))
+    if config.algorithm == "ppo" and policy in policy_names():
+        implied = {**network_class(policy).settings, **implied}
+    config = config.changed({k: v for k, v in implied.items() if k not in settings})
     return Request(_checked(config), user_code, pool, init)

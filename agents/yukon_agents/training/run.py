@@ -171,8 +171,8 @@ def train(
         config: A YAML recipe. The other arguments override it.
         run: The run's folder. By default, a new one under `runs/`.
         resume: Carry on with the run in `run`. Give a larger `steps` or `minutes` to extend it.
-        policy: `"moves"`, `"flat"`, or your subclass of `MaskableActorCriticPolicy`. It is shown
-            plain observations, of shape (163,), unless you set `encoding`.
+        policy: `"moves"`, `"graph"`, `"flat"`, or your subclass of `MaskableActorCriticPolicy`.
+            That is shown plain observations, of shape (163,), unless you set `encoding`.
         policy_kwargs: The arguments of your policy class.
         reward: `"progress"`, `"win"`, or a `RewardFunction`.
         callback: A callback of Stable-Baselines3, or a list. If it returns False, the run ends.

@@ -5,28 +5,23 @@ from typing import Any
 
 import numpy as np
 import torch
-from sb3_contrib.common.maskable.distributions import MaskableDistribution
-from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
 from yukon_agents.networks.dense import adopt_into, exported
+from yukon_agents.networks.masked import Judged, OfferedMovesPolicy, by_position, views_of
 from yukon_agents.networks.moves.buffer import MoveBuffer, MoveRows
 from yukon_agents.storage.checkpoint import Arrays, prefixed, under
 from yukon_env.encodings import (
     FEATURE_SIZES,
     OBSERVATION_SIZE,
     describe_moves,
-    read_views,
     rules_in,
 )
 from yukon_env.errors import InputError
 
-# Finite, so that a probability of zero times its logarithm is zero and not NaN.
-_NOT_OFFERED = -1e9
 
-
-class MoveScoringPolicy(MaskableActorCriticPolicy):
+class MoveScoringPolicy(OfferedMovesPolicy):
     """A MaskablePPO policy that scores each offered move from its features, with one small network.
 
     It never sees the other actions, and what it learns of one move holds for all. The value of a
@@ -46,6 +41,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         ```
     """
 
+    __module__ = "yukon_agents.policies"  # Saved models and runs name the class by this.
     encoding = "move_features"
     buffer_class = MoveBuffer
 
@@ -61,19 +57,14 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         self._rules = None if shape[1:] == FEATURE_SIZES.shape else rules_in(self.observation_space)
         if self._rules and shape != (OBSERVATION_SIZE,):
             raise InputError(f"MoveScoringPolicy reads observations or move features, not {shape}")
-        hidden = self.net_arch["pi"] if isinstance(self.net_arch, dict) else self.net_arch
-        widths = [len(FEATURE_SIZES), *hidden]
+        widths = [len(FEATURE_SIZES), *self._hidden_widths()]
         self.hidden = nn.ModuleList(self.make_layer(*pair) for pair in pairwise(widths))
         is_usual = self.activation_fn is nn.ReLU and all(type(h) is nn.Linear for h in self.hidden)
         self.activation = torch.relu_ if is_usual else self.activation_fn()
         self.head = nn.Linear(widths[-1], 2)
         self.scale = nn.Buffer(torch.tensor(1 / FEATURE_SIZES), persistent=False)
         self.init_weights(self.head, gain=0.1)
-        options: dict[str, Any] = (
-            {"fused": True} if self.optimizer_class is torch.optim.Adam else {}
-        )
-        options |= {"lr": lr_schedule(1), **self.optimizer_kwargs}
-        self.optimizer = self.optimizer_class(self.parameters(), **options)
+        self._build_optimizer(lr_schedule)
 
     def _rows(self, obs: Any, masks: Any) -> tuple[MoveRows, Tensor | None]:
         """The offered moves, and for plain observations the action of each slot."""
@@ -81,8 +72,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
             return obs, None
         offered = None
         if self._rules:
-            given = ... if masks is None else torch.as_tensor(masks).numpy(force=True)
-            views = read_views(self._rules, obs.numpy(force=True), given)
+            views = views_of(self._rules, obs, masks)
             obs = torch.as_tensor(describe_moves(views), device=self.device)
             offered = torch.as_tensor(views.offered, device=self.device).long()
         in_use = obs[:, :, 0]
@@ -92,56 +82,13 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         rows = obs.flatten(0, 1).index_select(0, positions * obs.shape[1] + slots)
         return MoveRows(rows, positions, slots), offered
 
-    def _judge(self, moves: MoveRows) -> tuple[Tensor, Tensor]:
-        """Scores of shape (most moves offered, positions), and each position's value."""
+    def _judge(self, obs: Any, masks: Any) -> Judged:
+        moves, offered = self._rows(obs, masks)
         rows = moves.features.float().mul_(self.scale)
         for layer in self.hidden:
             rows = self.activation(layer(rows))
-        # Positions run along the last axis, where a softmax over a few moves vectorises well.
-        shape = (2, int(moves.slots.max()) + 1, int(moves.positions[-1]) + 1)
-        table = rows.new_full((2, shape[1] * shape[2]), _NOT_OFFERED)
-        table.index_copy_(1, moves.slots * shape[2] + moves.positions, self.head(rows).T)
-        scores, worths = table.view(shape)
-        return scores, (scores.detach().softmax(0) * worths).sum(0)[:, None]
-
-    def forward(
-        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        moves, offered = self._rows(obs, action_masks)
-        scores, values = self._judge(moves)
-        if deterministic:
-            slots = scores.argmax(0)
-        else:
-            gumbel = -(-torch.rand_like(scores).clamp_(min=1e-20).log()).log()
-            slots = (scores + gumbel).max(0).indices
-        actions = slots if offered is None else offered.gather(1, slots[:, None])[:, 0]
-        return actions, values, scores.log_softmax(0).gather(0, slots[None])[0]
-
-    def _predict(
-        self, observation: Any, deterministic: bool = False, action_masks: Any = None
-    ) -> Tensor:
-        return self.forward(observation, deterministic, action_masks)[0]
-
-    def evaluate_actions(
-        self, obs: Any, actions: Tensor, action_masks: Any = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        moves, offered = self._rows(obs, action_masks)
-        scores, values = self._judge(moves)
-        slots = actions if offered is None else (offered == actions[:, None]).byte().argmax(1)
-        log_chances = scores.log_softmax(0)
-        entropy = -(scores.softmax(0) * log_chances).sum(0)
-        return values, log_chances.gather(0, slots[None])[0], entropy
-
-    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
-        moves, offered = self._rows(obs, action_masks)
-        scores = self._judge(moves)[0]
-        actions = moves.slots if offered is None else offered[moves.positions, moves.slots]
-        logits = scores.new_full((scores.shape[1], int(self.action_space.n)), _NOT_OFFERED)  # type: ignore[attr-defined]
-        logits[moves.positions, actions] = scores[moves.slots, moves.positions]
-        return self.action_dist.proba_distribution(logits)
-
-    def predict_values(self, obs: Any) -> Tensor:
-        return self._judge(self._rows(obs, None)[0])[1]
+        scores, worths = by_position(self.head(rows), moves.positions, moves.slots)
+        return Judged(scores, (scores.detach().softmax(0) * worths).sum(0)[:, None], offered)
 
     def _layers(self) -> list[nn.Linear]:
         return [layer for layer in (*self.hidden, self.head) if isinstance(layer, nn.Linear)]

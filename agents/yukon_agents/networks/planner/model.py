@@ -1,39 +1,14 @@
 """The planner's network in torch, for training. `compiled.py` describes it."""
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from yukon_agents.networks.planner.compiled import CARD_WIDTH, SHAPES, stored_name
+from yukon_agents.networks.embeddings import sum_of_embeddings
+from yukon_agents.networks.planner.compiled import SHAPES, stored_name
 from yukon_agents.networks.planner.inputs import PILES
 from yukon_agents.storage.checkpoint import Arrays, prefixed, under
-from yukon_env.compiled import Array, add_scaled, kernel
 from yukon_env.engine import CARDS
-
-
-@kernel
-def _spread(indexes: Array, gradients: Array, table: Array) -> None:
-    for row in range(len(indexes)):
-        for index in indexes[row]:
-            add_scaled(table[index], gradients[row], 1.0, CARD_WIDTH)
-
-
-class _SumOfEmbeddings(torch.autograd.Function):
-    """`embedding_bag`, whose own backward pass on a CPU would take half of each update."""
-
-    @staticmethod
-    def forward(context: Any, indexes: Tensor, table: Tensor) -> Tensor:
-        context.indexes = indexes
-        return functional.embedding_bag(indexes, table.detach(), mode="sum")
-
-    @staticmethod
-    def backward(context: Any, gradients: Tensor) -> tuple[None, Tensor]:
-        table = torch.zeros(SHAPES["card_embeddings"])
-        rows = gradients.contiguous().numpy(force=True)
-        _spread(context.indexes.numpy(force=True), rows, table.numpy())
-        return None, table.to(gradients.device)
 
 
 class ValueModel(nn.Module):
@@ -47,7 +22,7 @@ class ValueModel(nn.Module):
     def forward(self, cards: Tensor, pile_of: Tensor, piles: Tensor, suits: Tensor) -> Tensor:
         """Takes the fields of `inputs.INPUTS`, and returns two logits a leaf."""
         w = {name: self.weights[stored_name(name)] for name in SHAPES}
-        vectors = _SumOfEmbeddings.apply(cards.flatten(0, 1), w["card_embeddings"]).relu()  # type: ignore[no-untyped-call]
+        vectors = sum_of_embeddings(cards.flatten(0, 1), w["card_embeddings"]).relu()
         numbers = torch.arange(CARDS, device=cards.device)
         in_pile = pile_of[:, None] == numbers[:PILES, None]
         in_suit = (pile_of[:, None] < PILES) & (numbers // 13 == numbers[:4, None])

@@ -1,0 +1,191 @@
+"""An observation as a graph of cards. No move is tried, and no input names a suit or a column."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from yukon_env.compiled import Array, inline, kernel
+from yukon_env.encodings import Views
+from yukon_env.engine import (
+    CARDS,
+    COLUMNS,
+    FOUNDATION,
+    GIVE_UP,
+    GROUND,
+    RANK,
+    SUIT,
+    Rules,
+    State,
+    card_of,
+    destination_of,
+    has,
+    lies_on_a_fit,
+)
+
+_FACE_UP, _AT_HOME, _UNSEEN, _FACE_DOWN = range(4)
+_NOWHERE, _ON_GROUND, _ON_FACE_DOWN, _ON_MISFIT, _ON_HIGHER, _ON_LOWER = range(6)
+# Where another card is, from this one. The first four are its status, if nothing below says more.
+_JUST_BENEATH, _BENEATH, _JUST_ABOVE, _ABOVE, _A_TOP, _NEAR_A_TOP, _ABSENT, _RELATIONS = range(
+    4, 12
+)
+_TABLES = {
+    "status and rank": 4 * 13,
+    "what it lies on, and its column's face-down cards": 6 * 7,
+    "cards on it": 14,
+    "higher neighbours": _RELATIONS**2,
+    "lower neighbours": _RELATIONS**2,
+    "ranks from home, and the card that goes there before it": 6 * _RELATIONS,
+    "empty columns and status": 3 * 4,
+}
+_STARTS = np.cumsum([0, *_TABLES.values()])
+EMBEDDINGS = int(_STARTS[-1])
+TO_A_CARD, TO_EMPTY, TO_HOME, GIVING_UP, MOVE_KINDS = range(5)
+_FIXED_LINKS = 3  # itself, and the cards beneath and on it
+
+
+class Graph(NamedTuple):
+    """A batch. Cards are numbered through it, so that card `c` of game `g` is `52 * g + c`."""
+
+    indexes: Array  # (cards, tables) rows of the embedding table
+    # (cards, links): the card itself; those just beneath and on it; its higher neighbours; its
+    # lower ones. A column's seen cards, and the ranks, close into rings. So each link is a
+    # permutation, whose inverse is another of them.
+    links: Array
+    moves: Array  # (moves, 3) the card, the one that it leaves and the one that it lands on
+    kinds: Array  # (moves,) a missing card of those three is replaced by the one that moves
+    games: Array  # (moves,)
+    slots: Array  # (moves,) in `Views.offered`
+
+
+@functools.cache
+def _neighbours(same_suit: bool) -> Array:
+    """For each card, the next higher cards and then the next lower ones, of the suits it meets."""
+    suits = [SUIT] if same_suit else [SUIT ^ 1, SUIT ^ 2]
+    return np.stack([13 * s + (RANK + rise) % 13 for rise in (1, -1) for s in suits], 1).astype(
+        np.int64
+    )
+
+
+def link_roles(rules: Rules) -> tuple[list[int], list[int]]:
+    """For each link, which of a layer's five blocks of weights reads it, and its inverse."""
+    if rules.same_suit:
+        return [0, 1, 2, 3, 4], [0, 2, 1, 4, 3]
+    return [0, 1, 2, 3, 3, 4, 4], [0, 2, 1, 5, 6, 3, 4]
+
+
+@inline
+def _status(state: State, unseen: int, card: int) -> int:
+    if has(state.home | unseen, card):
+        return _AT_HOME if has(state.home, card) else _UNSEEN
+    return _FACE_UP if has(state.face_up, card) else _FACE_DOWN
+
+
+@inline
+def _cover(state: State, card: int) -> int:
+    return int(state.height[state.pile[card]] - state.depth[card] - 1)
+
+
+@inline
+def _relation(state: State, unseen: int, card: int, other: int) -> int:
+    if abs(RANK[other] - RANK[card]) != 1:
+        return _ABSENT
+    if has(state.home | unseen, other):
+        return _status(state, unseen, other)
+    if not has(state.home | unseen, card) and state.pile[other] == state.pile[card]:
+        if state.depth[other] < state.depth[card]:
+            return _JUST_BENEATH if state.below[card] == other else _BENEATH
+        return _JUST_ABOVE if state.below[other] == card else _ABOVE
+    if has(state.face_up, other) and _cover(state, other) <= 2:
+        return _NEAR_A_TOP if _cover(state, other) else _A_TOP
+    return _status(state, unseen, other)
+
+
+@inline
+def _pair(state: State, unseen: int, card: int, one: int, other: int) -> int:
+    first, second = _relation(state, unseen, card, one), _relation(state, unseen, card, other)
+    return _RELATIONS * min(first, second) + max(first, second)
+
+
+@inline
+def _support(state: State, card: int) -> int:
+    below = state.below[card]
+    if below == GROUND:
+        return _ON_GROUND
+    if lies_on_a_fit(state, card):
+        return _ON_HIGHER if RANK[below] > RANK[card] else _ON_LOWER
+    return _ON_MISFIT if has(state.face_up, below) else _ON_FACE_DOWN
+
+
+@inline
+def _index_cards(state: State, unseen: int, neighbours: Array, out: Array) -> None:
+    empty, half = 0, neighbours.shape[1] // 2
+    for column in range(COLUMNS):
+        empty += state.height[column] == 0
+    for card in range(CARDS):
+        row, near, status = out[card], neighbours[card], _status(state, unseen, card)
+        row[0], row[1], row[2] = 13 * status + RANK[card], 7 * _NOWHERE, 13
+        if not has(state.home | unseen, card):
+            row[1] = 7 * _support(state, card) + min(state.face_down[state.pile[card]], 6)
+            row[2] = min(_cover(state, card), 12)
+        row[3] = _pair(state, unseen, card, near[0], near[half - 1])
+        row[4] = _pair(state, unseen, card, near[half], near[2 * half - 1])
+        distance = min(max(RANK[card] - state.foundation[SUIT[card]], 0), 5)
+        row[5] = _RELATIONS * distance + _relation(state, unseen, card, max(card - 1, 0))
+        row[6] = 4 * min(empty, 2) + status
+        for table in range(len(row)):
+            row[table] += _STARTS[table]
+
+
+@inline
+def _link_cards(state: State, unseen: int, first: int, neighbours: Array, out: Array) -> None:
+    for card in range(CARDS):
+        out[card, :_FIXED_LINKS] = first + card
+        for link in range(neighbours.shape[1]):
+            out[card, _FIXED_LINKS + link] = first + neighbours[card, link]
+    for card in range(CARDS):
+        if not has(state.home | unseen, card):
+            below = state.below[card]
+            if below == GROUND or has(unseen, below):
+                below = state.top[state.pile[card]]
+            out[card, 1], out[below, 2] = first + below, first + card
+
+
+@kernel
+def _read_each(states: Array, unseen: Array, offered: Array, neighbours: Array, out: Graph) -> None:
+    for game in range(len(states)):
+        first = CARDS * game
+        _index_cards(states[game], unseen[game], neighbours, out.indexes[first : first + CARDS])
+        _link_cards(states[game], unseen[game], first, neighbours, out.links[first : first + CARDS])
+    for move in range(len(out.games)):
+        game = out.games[move]
+        state, action, first = states[game], offered[game, out.slots[move]], CARDS * game
+        if action == GIVE_UP:
+            out.moves[move, :], out.kinds[move] = first, GIVING_UP
+            continue
+        card, destination = card_of(action), destination_of(action)
+        left, onto = (
+            state.below[card],
+            GROUND if destination == FOUNDATION else state.top[destination],
+        )
+        out.kinds[move] = (
+            TO_HOME if destination == FOUNDATION else TO_EMPTY if onto == GROUND else TO_A_CARD
+        )
+        out.moves[move, 0] = first + card
+        out.moves[move, 1] = first + (card if left >= GROUND or has(unseen[game], left) else left)
+        out.moves[move, 2] = first + (card if onto == GROUND else onto)
+
+
+def read_graph(rules: Rules, views: Views) -> Graph:
+    neighbours, cards = _neighbours(rules.same_suit), CARDS * len(views.states)
+    games, slots = map(np.ascontiguousarray, views.in_use().nonzero())
+    graph = Graph(
+        np.empty((cards, len(_TABLES)), np.int32),
+        np.empty((cards, _FIXED_LINKS + neighbours.shape[1]), np.int32),
+        np.empty((len(games), 3), np.int64),
+        np.empty(len(games), np.int64),
+        games,
+        slots,
+    )
+    _read_each(views.states, views.unseen, views.offered, neighbours, graph)
+    return graph
