@@ -70,8 +70,10 @@ class GraphNetwork(Network):
         graph = read_graph(self.rules, views)
         cards = sum(self._weights["embeddings"][table] for table in graph.indexes.T)
         assert isinstance(cards, np.ndarray)
-        for layer in self._layers:
-            cards += rectified([layer], cards[graph.links].reshape(len(cards), -1))
+        for weight, bias in self._layers:
+            # One product for each game, so that BLAS rounds alike in every batch.
+            linked = cards.take(graph.links, axis=0).reshape(len(views.states), CARDS, -1)
+            cards += np.maximum(linked @ weight + bias, 0).reshape(cards.shape)
         means = cards.reshape(len(views.states), CARDS, -1).mean(axis=1)
         inputs = np.hstack([cards[graph.moves].reshape(len(graph.moves), -1), means[graph.games]])
         hidden = linear(self._layer("scorer"), inputs) + self._weights["kinds"][graph.kinds]
