@@ -133,7 +133,7 @@ def under(folder: Path, policy: Any, **house: Any) -> dict[str, Rate]:
     count = 800 if "empty_column" in house else PLANNER_DEALS[house.get("face_down", 6)]
     slow = agents.evaluate("planner", count=count, out=folder / f"{name}.jsonl", **options)
     rates = {player: rate(won) for player, won in (quick.won | slow.won).items()}
-    return rates | {"ceiling": ceiling(quick.verdicts)}
+    return rates | {"ceiling": ceiling(quick.verdicts), "planner's": ceiling(slow.verdicts)}
 
 
 def house_rules(folder: Path) -> dict[str, dict[str, Rate]]:
@@ -171,7 +171,8 @@ def draw_curves(axes: Axes, curves: Curves, title: str) -> None:
 
 def draw_houses(axes: Axes, results: dict[str, dict[str, Rate]]) -> None:
     for place, rates in enumerate(results.values()):
-        for offset, (name, one) in enumerate(rates.items()):
+        for offset, name in enumerate(COLOURS):
+            one = rates[name]
             height = place + 0.16 * (offset - 1.5)
             axes.plot(one.interval, [height, height], color=COLOURS[name])
             axes.plot(one.wins / one.deals, height, ".", color=COLOURS[name])
