@@ -9,6 +9,7 @@ from yukon_env.compiled.jit import (
     kernel,
     lowest_bit,
     overwrite,
+    specialised,
     stack_array,
     stack_copy,
 )

@@ -36,6 +36,12 @@ def kernel(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
+def specialised(function: Function, *arguments: object) -> Function:
+    """A kernel for arguments of exactly these types, which it then no longer looks at."""
+    dispatcher: Any = function
+    return cast(Function, dispatcher.compile(tuple(map(numba.typeof, arguments))))
+
+
 def helper(function: Function) -> Function:
     """Compile a function that only other compiled code may call."""
     return cast(Function, numba.njit(**_INTERNAL)(function))

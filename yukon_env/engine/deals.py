@@ -17,7 +17,7 @@ from yukon_env.compiled import (
 from yukon_env.engine.cards import CARDS, COLUMNS, SUITS
 from yukon_env.engine.layout import PACKED_SIZE, Layout
 from yukon_env.engine.rules import OPENING_FACE_DOWN, OPENING_HEIGHTS, Rules
-from yukon_env.engine.state import STATE, State, clear, lay, lay_home
+from yukon_env.engine.state import STATE, State, clear, lay_column, lay_home
 
 LAST_DEAL = 2**64 - 1
 LAST_PYSOL_DEAL = 10**20 - 1
@@ -55,10 +55,9 @@ def deal(state: State, rules: int, face_down: int, number: int) -> None:
     clear(state, rules)
     dealt = 0
     for column in range(COLUMNS):
-        hidden = min(_FACE_DOWN[column], face_down)
-        for depth in range(_HEIGHTS[column]):
-            lay(state, deck[dealt], column, depth >= hidden)
-            dealt += 1
+        cards = deck[dealt : dealt + _HEIGHTS[column]]
+        lay_column(state, cards, column, min(_FACE_DOWN[column], face_down))
+        dealt += len(cards)
 
 
 @helper
@@ -67,10 +66,9 @@ def _lay_out(state: State, rules: int, face_down: int, packed: Array) -> None:
     clear(state, rules)
     position, cap = 0, CARDS if face_down == _NO_CAP else face_down
     for column in range(COLUMNS):
-        hidden = min(packed[CARDS + COLUMNS + column], cap)
-        for depth in range(packed[CARDS + column]):
-            lay(state, packed[position], column, depth >= hidden)
-            position += 1
+        cards = packed[position : position + packed[CARDS + column]]
+        lay_column(state, cards, column, min(packed[CARDS + COLUMNS + column], cap))
+        position += len(cards)
     for rest in range(position, CARDS):
         lay_home(state, packed[rest])
 

@@ -86,6 +86,22 @@ def lay(state: State, card: int, column: int, face_up: bool) -> None:
 
 
 @inline
+def lay_column(state: State, cards: Array, column: int, face_down: int) -> None:
+    """`lay` for all the cards of an empty column, with the running totals in registers."""
+    key, face_up, below = state.key, state.face_up, np.int8(GROUND)
+    for depth in range(len(cards)):
+        card = cards[depth]
+        # Unsigned, or Numba would check each use of it for an index from the end.
+        place = np.uint8(card)
+        state.pile[place], state.depth[place], state.below[place] = column, depth, below
+        key ^= LIES_ON[place, np.uint8(below)] ^ (IS_FACE_DOWN[place] if depth < face_down else 0)
+        face_up |= (depth >= face_down) << card
+        below = card
+    state.key, state.face_up = key, face_up
+    state.top[column], state.height[column], state.face_down[column] = below, len(cards), face_down
+
+
+@inline
 def lay_home(state: State, card: int) -> None:
     """Add a card to its foundation."""
     state.pile[card] = FOUNDATION

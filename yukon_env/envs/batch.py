@@ -152,6 +152,14 @@ class Batch:
             episode.begin_drawn(self.states, self.episodes, self.histories, *self._pool, listed)
         self.started = True
 
+    def draw_alone(self) -> tuple[Array, Array]:
+        """In a batch of one, start the next deal and return its observation and mask."""
+        shown = np.empty(OBSERVATION_SIZE, np.uint8), np.empty(ACTIONS, np.int8)
+        with self:
+            episode.begin_alone(self.states, self.episodes, self.histories, *self._pool, *shown)
+        self.started = True
+        return shown
+
     def start(self, games: Array, states: Array) -> None:
         with self:
             self.states[games] = states

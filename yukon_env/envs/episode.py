@@ -1,18 +1,20 @@
 """One step of one game: the mask, repeats, the reward and the ending."""
 
 import functools
+from collections.abc import Callable
 from enum import IntEnum
 from typing import Protocol
 
 import numpy as np
 
-from yukon_env.compiled import Array, helper, inline, kernel, scramble
+from yukon_env.compiled import Array, helper, inline, kernel, scramble, specialised
 from yukon_env.encodings import COUNTS, OBSERVATION_SIZE, observe, observe_card
 from yukon_env.engine import (
     ACTIONS,
     FOUNDATION,
     GIVE_UP,
     GROUND,
+    STATE,
     State,
     card_of,
     destination_of,
@@ -283,6 +285,21 @@ def step(
 
 
 @kernel
+def begin_alone(
+    states: Array,
+    episodes: Array,
+    histories: Array,
+    runs: Array,
+    layouts: Array,
+    observation: Array,
+    mask: Array,
+) -> None:
+    """`begin_drawn` and `show` for one game, in one call."""
+    _begin_next_deal(states[0], episodes[0], histories[0], runs, layouts)
+    _show(episodes[0], observation, mask)
+
+
+@kernel
 def step_alone(
     states: Array, episodes: Array, histories: Array, action: int, observation: Array, mask: Array
 ) -> tuple[float, bool, int]:
@@ -290,3 +307,10 @@ def step_alone(
     reward, illegal = _step(states[0], episodes[0], histories[0], action)
     _show(episodes[0], observation, mask)
     return reward, illegal, episodes[0].end
+
+
+@functools.cache
+def lone_stepper(max_moves: int) -> Callable[..., tuple[float, bool, int]]:
+    """`step_alone`, without the tenth of a step that goes on telling its arguments' types."""
+    game = np.empty(1, STATE), np.empty(1, episode_type(max_moves)), np.empty((1, 1), np.int64)
+    return specialised(step_alone, *game, 0, np.empty(1, np.uint8), np.empty(1, np.int8))

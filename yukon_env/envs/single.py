@@ -13,13 +13,12 @@ from yukon_env.deal_lists import Deals
 from yukon_env.encodings import OBSERVATION_SIZE, spaces_of
 from yukon_env.engine import ACTIONS, GIVE_UP, HouseRules, rules_of
 from yukon_env.envs.batch import BUSY, Batch
-from yukon_env.envs.episode import ENDS, End, step_alone
+from yukon_env.envs.episode import ENDS, End, lone_stepper
 from yukon_env.envs.presenting import METADATA, checked_render_mode, draw, info_name, is_fixed
 from yukon_env.errors import whole_number
 from yukon_env.text import one_line
 
 _BYTE, _FLAG = np.dtype(np.uint8), np.dtype(np.int8)
-_ONLY_GAME = np.zeros(1, np.int64)
 _UNFINISHED = {"is_success": False, "end": int(End.PLAYING), "deal": np.uint64(0)}
 
 
@@ -77,7 +76,7 @@ class SolitaireEnv(gymnasium.Env[Array, Any]):
         )
         self.render_mode = checked_render_mode(render_mode)
         self.observation_space, self.action_space = spaces_of(self._batch.rules)
-        self._fixed = is_fixed(info)
+        self._fixed, self._max_moves = is_fixed(info), self._batch.rules.max_moves
         self._spec: EnvSpec | None = None
         self._playing = self._deals_from_generator = False
 
@@ -123,18 +122,18 @@ class SolitaireEnv(gymnasium.Env[Array, Any]):
             batch.seed_one(0, seed)
             super().reset(seed=int(seed))
             self._deals_from_generator = False
-        elif opening is None:
-            if self._deals_from_generator:
-                batch.seed_all(int(self.np_random.integers(LAST_SEED, dtype=np.uint64)))
-            batch.draw(_ONLY_GAME)
         if opening:
             batch.open(0, opening)
+        if seed is None and opening is None:
+            if self._deals_from_generator:
+                batch.seed_all(int(self.np_random.integers(LAST_SEED, dtype=np.uint64)))
+            observation, mask = batch.draw_alone()
+        else:
+            [observation], [mask] = batch.show()
         self._playing = True
-        observations, masks = batch.show()
-        info = {"action_mask": masks[0]}
-        return observations[0], info | {
-            "illegal_action": False
-        } | _UNFINISHED if self._fixed else info
+        if self._fixed:
+            return observation, {"action_mask": mask, "illegal_action": False, **_UNFINISHED}
+        return observation, {"action_mask": mask}
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         """Take one action, from 0 to 416."""
@@ -153,7 +152,7 @@ class SolitaireEnv(gymnasium.Env[Array, Any]):
         if not batch.lock.acquire(False):
             raise RuntimeError(BUSY)
         try:
-            reward, illegal, end = step_alone(
+            reward, illegal, end = lone_stepper(self._max_moves)(
                 batch.states, batch.episodes, batch.histories, action, observation, mask
             )
         finally:
