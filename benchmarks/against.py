@@ -1,6 +1,7 @@
-"""This checkout's speed over another commit's: python benchmarks/against.py COMMIT
+"""This checkout's speed over another commit's: python benchmarks/against.py COMMIT [MEASURE ...]
 
-Each version runs in a process of its own, through public names only, and the two take turns.
+Each version runs in a process of its own, through public names only. The two take short turns, and
+a ratio is the median over pairs of turns, so that a slow spell of the machine touches both sides.
 """
 
 import json
@@ -9,14 +10,13 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
-from timing import YUKON, compare, run, seconds, side_by_side
+from timing import YUKON, compare, run, seconds
 
 ROOT = Path(__file__).parents[1]
 SOLVED = {"russian": 2000, "alaska": 150, "yukon": 60}
-ROUNDS = {"steps": 15, "solver": 7, "training": 3, "two workers": 3}
+ROUNDS = {"steps": 151, "solver": 31, "training": 3, "two workers": 3}
 
 
 def solving(game: str) -> Callable[[], float]:
@@ -45,7 +45,7 @@ def serve() -> None:
 
     many = [*YUKON, "solve", "--deals", "0:300000", "--workers", "2"]
     makers: dict[str, Callable[[str], Callable[[], float]]] = {
-        "steps": lambda game: single(game, 50_000) if "-" in game else batched(game, 1024, 500),
+        "steps": lambda game: single(game, 10_000) if "-" in game else batched(game, 1024, 200),
         "solver": solving,
         "training": training,
         "two workers": lambda _: lambda: 300_000 / run(many)[0],
@@ -72,19 +72,22 @@ def version_in(folder: Path) -> Callable[[str], float]:
     return ask
 
 
-def main(commit: str) -> None:
+def main(commit: str, *wanted: str) -> None:
     # Kept between calls, so that its kernels compile once.
     other = ROOT / "runs" / f"checkout-{commit}"
     if not other.exists():
         subprocess.check_call(["git", "clone", "--quiet", "--no-checkout", ROOT, other])
         subprocess.check_call(["git", "-C", other, "checkout", "--quiet", commit])
-    versions = {"ours": version_in(ROOT), "theirs": version_in(other)}
+    ours, theirs = version_in(ROOT), version_in(other)
     names = [f"{kind}: {game}" for kind in ("steps", "solver", "training") for game in SOLVED]
     for name in ("steps: RussianSolitaire-v0", *names, "two workers: russian"):
-        measures = {side: partial(ask, name) for side, ask in versions.items()}
-        rates = side_by_side({**measures}, ROUNDS[name.split(": ")[0]])
-        compare(name, rates["ours"], rates["theirs"], "a second")
+        if wanted and not name.startswith(wanted):
+            continue
+        pairs = [(ours(name), theirs(name)) for _ in range(ROUNDS[name.split(": ")[0]])]
+        compare(
+            name, *sorted(pairs, key=lambda pair: pair[0] / pair[1])[len(pairs) // 2], "a second"
+        )
 
 
 if __name__ == "__main__":
-    main(sys.argv[1]) if sys.argv[1:] else serve()
+    main(*sys.argv[1:]) if sys.argv[1:] else serve()
