@@ -1,6 +1,12 @@
 """Forms of the observation that networks learn from more easily. NumPy in, NumPy out."""
 
-from yukon_env.encodings.features import FEATURE_SIZES, MOVE_FEATURES, describe_moves, move_features
+from yukon_env.encodings.features import (
+    FEATURE_SIZES,
+    MOVE_FEATURES,
+    describe_moves,
+    describe_offered,
+    move_features,
+)
 from yukon_env.encodings.flat import ONE_HOT_SIZE, one_hot
 from yukon_env.encodings.forms import ENCODINGS, Encoded, encode, encoding_of, rules_in, spaces_of
 from yukon_env.encodings.observation import (

@@ -6,7 +6,7 @@ import numpy as np
 
 from yukon_env.compiled import Array, bit_count, inline, kernel, stack_array, stack_copy
 from yukon_env.encodings.outlook import OUTLOOK, OUTLOOK_SIZES, survey
-from yukon_env.encodings.views import Views, read_views
+from yukon_env.encodings.views import Views, offered_count, read_views
 from yukon_env.engine import (
     CHILDREN,
     FOUNDATION,
@@ -123,32 +123,43 @@ def _describe(state: State, unseen: int, action: int, out: Any) -> None:
 
 
 @kernel
-def _describe_each(states: Array, unseen: Array, offered: Array, rows: Array, raw: Array) -> None:
+def _describe_each(views: Views, firsts: Array, rows: Array, raw: Array) -> None:
+    """`rows` and `raw` are the same memory. Each game's rows begin at its entry of `firsts`."""
     before = stack_array(_COUNTS, np.int8)
-    for game in range(len(states)):
-        state = states[game]
-        survey(state, unseen[game], rows[game, 0].change)
+    for game in range(len(views.states)):
+        state, unseen, first = views.states[game], views.unseen[game], firsts[game]
+        survey(state, unseen, rows[first].change)
         for index in range(_COUNTS):
-            before[index] = raw[game, 0, _CHANGE + index]
-        for slot in range(offered.shape[1]):
-            action, row, numbers = offered[game, slot], rows[game, slot], raw[game, slot]
-            if action == GIVE_UP and slot > 0:
-                break
+            before[index] = raw[first, _CHANGE + index]
+        for slot in range(offered_count(views.offered[game])):
+            action, row, numbers = views.offered[game, slot], rows[first + slot], raw[first + slot]
             row.move.offered = 1
             after = stack_copy(state)
             if action != GIVE_UP:
-                _describe(state, unseen[game], action, row.move)
+                _describe(state, unseen, action, row.move)
                 play(after, action)
-            survey(after, unseen[game], row.after)
+            survey(after, unseen, row.after)
             for index in range(_COUNTS):
                 numbers[_CHANGE + index] = numbers[_AFTER + index] - before[index]
 
 
+def _described(views: Views, firsts: Array, rows: int) -> Array:
+    raw = np.zeros((rows, len(MOVE_FEATURES)), np.int8)
+    _describe_each(views, firsts, raw.view(_ROW)[:, 0], raw)
+    return raw
+
+
 def describe_moves(views: Views) -> Array:
     """Int8 of shape (games, rows, features): a row for each entry of `views.offered`."""
-    raw = np.zeros((*views.offered.shape, len(MOVE_FEATURES)), np.int8)
-    _describe_each(views.states, views.unseen, views.offered, raw.view(_ROW)[..., 0], raw)
-    return raw
+    games, rows = views.offered.shape
+    raw = _described(views, rows * np.arange(games), games * rows)
+    return raw.reshape(games, rows, len(MOVE_FEATURES))
+
+
+def describe_offered(views: Views) -> tuple[Array, Array]:
+    """`views.bounds()`, and int8 of shape (moves, features) with no unused rows."""
+    bounds = views.bounds()
+    return bounds, _described(views, bounds, bounds[-1])
 
 
 def move_features(

@@ -24,6 +24,12 @@ class Views(NamedTuple):
         in_use[:, 0] = True
         return in_use
 
+    def bounds(self) -> Array:
+        """Where each game's moves begin in a list of them all, and then its length."""
+        bounds = np.zeros(len(self.offered) + 1, np.int64)
+        _count_each(self.offered, bounds)
+        return bounds
+
 
 @inline
 def offered_count(offered: Array) -> int:
@@ -32,6 +38,12 @@ def offered_count(offered: Array) -> int:
     while offered[count] != GIVE_UP:
         count += 1
     return count
+
+
+@kernel
+def _count_each(offered: Array, bounds: Array) -> None:
+    for game in range(len(offered)):
+        bounds[game + 1] = bounds[game] + offered_count(offered[game])
 
 
 @kernel

@@ -124,6 +124,14 @@ class Batch:
         self.limit_steps(self.step_limit)
         self.histories[:, : saved["histories"].shape[1]] = saved["histories"]
 
+    def part(self, games: slice) -> Self:
+        """Some of the games, in the same memory, for a thread of their own to step."""
+        part = object.__new__(type(self))
+        arrays = ("states", "episodes", "histories", "_last_masks")
+        vars(part).update(vars(self), **{name: getattr(self, name)[games] for name in arrays})
+        part.size, part.threads, part.lock = len(part.states), 1, threading.Lock()
+        return part
+
     def __enter__(self) -> None:
         """Kernels release the GIL, and two at once on one game would corrupt it."""
         if not self.lock.acquire(blocking=False):
