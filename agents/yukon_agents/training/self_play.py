@@ -101,6 +101,7 @@ def self_play(
     runs: Array,
     layouts: Array,
     stream: int,
+    skipped: int,
     net: ValueNet,
     effort: int,
     trace: float,
@@ -108,12 +109,15 @@ def self_play(
     inputs: Array,
     targets: Array,
 ) -> tuple[int, int]:
-    """Play as many games as there is room for. Returns the samples written, and the wins.
+    """Play as many games as there is room for, after the stream's first `skipped` deals.
 
-    Where a position has too few leaves, `next` is NaN for the missing ones.
+    Returns the samples written, and the wins. Where a position has too few leaves, `next` is NaN
+    for the missing ones.
     """
     state = stack_copy(work.root.states[0])
     count = wins = 0
+    for _ in range(skipped):
+        stream = next_in_stream(stream)[0]
     for _ in range(len(inputs) // TURNS):
         stream, number = next_in_stream(stream)
         draw_deal(state, rules, face_down, number, runs, layouts)

@@ -9,6 +9,9 @@ from yukon_agents.storage.checkpoint import Checkpoint
 from yukon_agents.storage.parts import UserCode
 from yukon_agents.storage.settings import Config
 from yukon_agents.support.limits import USUAL_DEALS
+from yukon_agents.support.threads import Team, even_slices
+from yukon_agents.support.user_code import is_import_name
+from yukon_env.compiled import Array
 from yukon_env.deal_lists import deal_list
 from yukon_env.envs import End
 from yukon_env.solver import Verdict, solve_states
@@ -27,18 +30,25 @@ class Score(TypedDict):
 class Validation:
     def __init__(self, config: Config, user_code: UserCode) -> None:
         self._config, self._user_code = config, user_code
+        # The user's own policy may not be safe to run in two threads.
+        self._team = Team(1 if is_import_name(config.policy) else config.threads)
         self._deals = config.validation_deals or USUAL_DEALS[config.game]
         starts = deal_list("validation").chunk(0, self._deals).states(config.rules)
         # Leaving out deals that are proved lost changes no count of wins.
         verdicts = solve_states(starts, _SCREENING_STATES, with_moves=False).verdicts
         self._starts = starts[verdicts != Verdict.LOST]
 
-    def score(self, checkpoint: Checkpoint, most: int | None = None) -> Score:
-        """With `most`, only that many deals are played."""
-        rules, starts, wins = self._config.rules, self._starts[:most], 0
+    def _wins(self, checkpoint: Checkpoint, starts: Array) -> int:
+        rules, wins = self._config.rules, 0
         player = trained_player(checkpoint, rules, self._config.effort, self._user_code)
         for first in range(0, len(starts), _BATCH):
             played = play_deals(player, rules, starts[first : first + _BATCH])
             wins += int((played.ends == End.WON).sum())
-        deals = self._deals
+        return wins
+
+    def score(self, checkpoint: Checkpoint, most: int | None = None) -> Score:
+        """With `most`, only that many deals are played."""
+        starts, deals = self._starts[:most], self._deals
+        parts = even_slices(len(starts), self._team.size)
+        wins = sum(self._team.map(lambda part: self._wins(checkpoint, starts[part]), parts))
         return Score(deals=deals, wins=wins, win_rate=wins / deals, interval=wilson(wins, deals))
