@@ -224,31 +224,6 @@ def test_a_model_trained_under_vec_normalize_needs_its_normaliser(yukon):
     assert yukon.json("evaluate --game yukon --agent plain.zip --allow-pickle --count 2")["agents"]
 
 
-def test_training_bootstraps_a_truncated_game_from_its_moves():
-    learner = PPOLearner(
-        Config(game="alaska", envs=4, rollout=2, batch_size=8, deals="0"), UserCode(), None
-    )
-    batch, policy = learner.games.batch, learner.model.policy
-    batch.limit_steps(2)
-    endings, step = [], learner.games.step_wait
-
-    def watched():
-        result = step()
-        endings.append((result[1].copy(), result[3]))
-        return result
-
-    learner.games.step_wait = watched
-    learner.advance(1e-9)
-    rewards, infos = endings[-1]
-    for game, info in enumerate(infos):
-        assert info["TimeLimit.truncated"]
-        assert info["terminal_observation"][:, 0].sum() == info["terminal_action_mask"].sum() > 1
-        value = policy.predict_values(torch.tensor(info["terminal_observation"][None])).item()
-        stored = learner.model.rollout_buffer.rewards[-1, game]
-        assert stored == pytest.approx(rewards[game] + 0.995 * value, abs=1e-5)
-        assert abs(value) > 1e-4
-
-
 def test_misuse_is_named():
     with pytest.raises(InputError, match="unknown network 'greedy'"):
         agents.load_network("greedy", "alaska")

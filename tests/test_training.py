@@ -18,7 +18,7 @@ from yukon_agents import SolitaireVecEnv
 from yukon_agents.storage.checkpoint import load_checkpoint
 from yukon_agents.storage.settings import Config, read_config
 
-SMALL = "--game alaska --envs 32 --batch-size 256 --validation-deals 20 --test-deals 20 --workers 1"
+SMALL = "--game alaska --envs 64 --batch-size 256 --validation-deals 20 --test-deals 20 --workers 1"
 
 
 @pytest.mark.filterwarnings("error")
@@ -99,7 +99,11 @@ def lasting(run):
 
 @pytest.mark.parametrize(
     "recipe",
-    ["--steps 5e4 --validate-every 1e4", "--steps 5e3 --validate-every 2e3 --algorithm planner"],
+    [
+        "--steps 2e5 --validate-every 4e4 --threads 2",
+        "--steps 5e4 --validate-every 1e4 --policy flat",
+        "--steps 8e3 --validate-every 2e3 --algorithm planner --threads 2",
+    ],
 )
 def test_resuming_is_exact(yukon, recipe):
     yukon.text(f"train {SMALL} {recipe} --run whole")

@@ -68,6 +68,26 @@ RewardFunction = Callable[[Transitions], Array]
 """Takes `Transitions`, and returns a finite reward for each game."""
 
 
+def own_rewards(function: RewardFunction, before: Array, actions: Any, step: Step) -> Array:
+    """What a user's function pays for a step from the observations `before`."""
+    ended = step.ends.astype(np.bool_)
+    after = np.where(ended[:, None], step.last_observations, step.observations)
+    moved = Transitions(
+        before, np.array(actions, np.int64), after, step.rewards, step.ends == End.WON, ended
+    )
+    with blaming("the reward function"):
+        answer = function(moved)
+    rewards = np.asarray(answer)
+    if rewards.shape != ended.shape or rewards.dtype.kind not in "biuf":
+        raise InputError(
+            f"a reward function must return numbers of shape {ended.shape}, "
+            f"not {rewards.dtype} of shape {rewards.shape}"
+        )
+    if not np.isfinite(rewards).all():
+        raise InputError("the reward function returned a number that is not finite")
+    return rewards
+
+
 class SolitaireVecEnv(VecEnv):
     """`num_envs` games stepped by one compiled call, for MaskablePPO.
 
@@ -139,26 +159,6 @@ class SolitaireVecEnv(VecEnv):
         self.batch.require_started()
         self._actions = self._shown.decode(actions)
 
-    def _rewards(self, step: Step, ended: Array) -> Array:
-        if not self._reward:
-            return step.rewards
-        after = np.where(ended[:, None], step.last_observations, step.observations)
-        actions = np.array(self._actions, np.int64)
-        moved = Transitions(
-            self._seen, actions, after, step.rewards, step.ends == End.WON, ended.copy()
-        )
-        with blaming("the reward function"):
-            answer = self._reward(moved)
-        rewards = np.asarray(answer)
-        if rewards.shape != ended.shape or rewards.dtype.kind not in "biuf":
-            raise InputError(
-                f"a reward function must return numbers of shape {ended.shape}, "
-                f"not {rewards.dtype} of shape {rewards.shape}"
-            )
-        if not np.isfinite(rewards).all():
-            raise InputError("the reward function returned a number that is not finite")
-        return rewards
-
     def _endings(self, step: Step, games: Array, lengths: Array) -> list[dict[str, Any]]:
         batch, ends = self.batch, step.ends[games]
         finals, masks = step.last_observations[games], None
@@ -190,7 +190,9 @@ class SolitaireVecEnv(VecEnv):
         lengths = self.batch.episodes["steps"] + 1
         step = self.batch.step(self._actions)
         ended = step.ends.astype(np.bool_)
-        rewards = self._rewards(step, ended)
+        rewards = step.rewards
+        if self._reward:
+            rewards = own_rewards(self._reward, self._seen, self._actions, step)
         self.returns += rewards
         infos: list[dict[str, Any]] = [{"illegal_action": flag} for flag in step.illegal.tolist()]
         if len(games := np.flatnonzero(ended)):

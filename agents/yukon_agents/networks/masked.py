@@ -1,6 +1,7 @@
 """What policies that score only the offered moves share, as MaskablePPO policies."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
@@ -9,6 +10,8 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
+from yukon_agents.networks.passes import Passes
+from yukon_env.compiled import Array
 from yukon_env.encodings import Views, read_views
 from yukon_env.engine import Rules
 
@@ -32,6 +35,14 @@ class OfferedMovesPolicy(MaskableActorCriticPolicy):
     @abstractmethod
     def _judge(self, obs: Any, masks: Any) -> Judged:
         """With no masks, the moves are those of a game that starts in each position."""
+
+    @abstractmethod
+    def passes(self, rules: Rules) -> Passes:
+        """The same network for kernels, with no weights yet."""
+
+    @abstractmethod
+    def arrays(self, tensor_of: Callable[[Any], Tensor]) -> list[Array]:
+        """A view of one tensor of each parameter, in the order and the shapes of its `Passes`."""
 
     def _build_optimizer(self, lr_schedule: Schedule) -> None:
         options: dict[str, Any] = (

@@ -3,6 +3,8 @@
 import inspect
 import sys
 import time
+from collections import Counter
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,10 +16,13 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from yukon_agents.networks import CUSTOM, TorchForm, network_class
+from yukon_agents.networks.masked import OfferedMovesPolicy
+from yukon_agents.networks.objective import FIGURES
 from yukon_agents.storage.checkpoint import Arrays, prefixed, under
 from yukon_agents.storage.parts import UserCode
 from yukon_agents.storage.settings import Config
 from yukon_agents.support.user_code import blaming, is_import_name
+from yukon_agents.training.compiled_ppo import CompiledPPO
 from yukon_agents.training.learner import (
     Round,
     fields_of,
@@ -29,19 +34,18 @@ from yukon_agents.vec_env import SolitaireVecEnv
 from yukon_env.deal_lists import DealList
 from yukon_env.errors import InputError, quoted
 
-_LOGGED = ("approx_kl", "clip_fraction", "entropy_loss", "explained_variance", "value_loss")
+_LOGGED = (*FIGURES, "explained_variance")
 
 
 class _CountedGames(SolitaireVecEnv):
-    seconds = 0.0
-    games = wins = 0
+    tally: Counter[str]
 
     def step_wait(self) -> VecEnvStepReturn:
         started = time.perf_counter()
         _, _, ended, infos = result = super().step_wait()
-        self.games += int(ended.sum())
-        self.wins += sum(infos[game]["is_success"] for game in np.flatnonzero(ended).tolist())
-        self.seconds += time.perf_counter() - started
+        wins = sum(infos[game]["is_success"] for game in np.flatnonzero(ended).tolist())
+        self.tally.update(games=int(ended.sum()), wins=wins)
+        self.tally.update({"environment_seconds": time.perf_counter() - started})
         return result
 
 
@@ -118,7 +122,12 @@ class PPOLearner:
         self.games = _CountedGames(num_envs=config.envs, reward=reward, **options)
         self._rate, self._round = config.learning_rate, config.envs * config.rollout
         self._relay = _Relay(_callback(config, user_code), config.steps)
-        self.model = MaskablePPO(
+        algorithm: Any = MaskablePPO
+        is_compiled = self.network != CUSTOM and issubclass(policy, OfferedMovesPolicy)
+        if is_compiled and config.device == "cpu" and config.callback is None:
+            own = reward if callable(reward) else None
+            algorithm = partial(CompiledPPO, threads=config.threads, reward=own)
+        self.model: MaskablePPO = algorithm(
             policy,
             self.games,
             rollout_buffer_class=buffer,
@@ -135,6 +144,7 @@ class PPOLearner:
             seed=config.seed,
             device=config.device,
         )
+        self.games.tally = getattr(self.model, "tally", Counter())
         self.model.set_logger(Logger(None, []))
         form: Any = self.model.policy
         self.form: TorchForm = (
@@ -142,16 +152,14 @@ class PPOLearner:
         )
 
     def advance(self, learning_rate: float) -> Round:
-        games, model, relay = self.games, self.model, self._relay
-        self._rate, games.seconds, games.games, games.wins = learning_rate, 0.0, 0, 0
+        tally, model, relay, self._rate = self.games.tally, self.model, self._relay, learning_rate
+        tally.clear()
         started, before = time.perf_counter(), model.num_timesteps
         model.learn(self._round, relay, log_interval=sys.maxsize, reset_num_timesteps=False)
         figures = {name: float(model.logger.name_to_value[f"train/{name}"]) for name in _LOGGED}
         figures |= {
-            "games": games.games,
-            "wins": games.wins,
-            "environment_seconds": games.seconds,
-            "inference_seconds": relay.rollout_ended - started - games.seconds,
+            **tally,
+            "inference_seconds": relay.rollout_ended - started - tally["environment_seconds"],
             "update_seconds": time.perf_counter() - relay.rollout_ended,
         }
         return Round(model.num_timesteps - before, figures, relay.stopped)

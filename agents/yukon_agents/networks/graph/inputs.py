@@ -1,10 +1,10 @@
 """An observation as a graph of cards. No move is tried, and no input names a suit or a column."""
 
 import functools
-from typing import NamedTuple
 
 import numpy as np
 
+from yukon_agents.networks.passes import Inputs
 from yukon_env.compiled import Array, inline, kernel
 from yukon_env.encodings import Views
 from yukon_env.engine import (
@@ -41,21 +41,13 @@ _TABLES = {
 _STARTS = np.cumsum([0, *_TABLES.values()])
 EMBEDDINGS = int(_STARTS[-1])
 TO_A_CARD, TO_EMPTY, TO_HOME, GIVING_UP, MOVE_KINDS = range(5)
-_FIXED_LINKS = 3  # itself, and the cards beneath and on it
-
-
-class Graph(NamedTuple):
-    """A batch. Cards are numbered through it, so that card `c` of game `g` is `52 * g + c`."""
-
-    indexes: Array  # (cards, tables) rows of the embedding table
-    # (cards, links): the card itself; those just beneath and on it; its higher neighbours; its
-    # lower ones. A column's seen cards, and the ranks, close into rings. So each link is a
-    # permutation, whose inverse is another of them.
-    links: Array
-    moves: Array  # (moves, 3) the card, the one that it leaves and the one that it lands on
-    kinds: Array  # (moves,) a missing card of those three is replaced by the one that moves
-    games: Array  # (moves,)
-    slots: Array  # (moves,) in `Views.offered`
+TABLES = len(_TABLES)
+KIND = 3
+# A card is linked to itself, the cards just beneath and on it, its higher neighbours and its lower
+# ones. A column's seen cards, and the ranks, close into rings. So each link is a permutation, whose
+# inverse is a link of the opposite role.
+ROLES, _FIXED_LINKS = 5, 3
+OPPOSITE_ROLES = (0, 2, 1, 4, 3)
 
 
 @functools.cache
@@ -67,11 +59,9 @@ def _neighbours(same_suit: bool) -> Array:
     )
 
 
-def link_roles(rules: Rules) -> tuple[list[int], list[int]]:
-    """For each link, which of a layer's five blocks of weights reads it, and its inverse."""
-    if rules.same_suit:
-        return [0, 1, 2, 3, 4], [0, 2, 1, 4, 3]
-    return [0, 1, 2, 3, 3, 4, 4], [0, 2, 1, 5, 6, 3, 4]
+def link_roles(rules: Rules) -> list[int]:
+    """For each link, which of a layer's five blocks of weights reads it."""
+    return [0, 1, 2, 3, 4] if rules.same_suit else [0, 1, 2, 3, 3, 4, 4]
 
 
 @inline
@@ -133,59 +123,58 @@ def _index_cards(state: State, unseen: int, neighbours: Array, out: Array) -> No
         distance = min(max(RANK[card] - state.foundation[SUIT[card]], 0), 5)
         row[5] = _RELATIONS * distance + _relation(state, unseen, card, max(card - 1, 0))
         row[6] = 4 * min(empty, 2) + status
-        for table in range(len(row)):
+        for table in range(TABLES):
             row[table] += _STARTS[table]
 
 
 @inline
-def _link_cards(state: State, unseen: int, first: int, neighbours: Array, out: Array) -> None:
+def _link_cards(state: State, unseen: int, neighbours: Array, out: Array) -> None:
     for card in range(CARDS):
-        out[card, :_FIXED_LINKS] = first + card
+        for link in range(_FIXED_LINKS):
+            out[card, link] = card
         for link in range(neighbours.shape[1]):
-            out[card, _FIXED_LINKS + link] = first + neighbours[card, link]
+            out[card, _FIXED_LINKS + link] = neighbours[card, link]
     for card in range(CARDS):
         if not has(state.home | unseen, card):
             below = state.below[card]
             if below == GROUND or has(unseen, below):
                 below = state.top[state.pile[card]]
-            out[card, 1], out[below, 2] = first + below, first + card
+            out[card, 1], out[below, 2] = below, card
+
+
+@inline
+def _read_move(state: State, unseen: int, action: int, out: Array) -> None:
+    if action == GIVE_UP:
+        out[:KIND], out[KIND] = 0, GIVING_UP
+        return
+    card, destination = card_of(action), destination_of(action)
+    left = state.below[card]
+    onto = GROUND if destination == FOUNDATION else state.top[destination]
+    out[0] = card
+    out[1] = card if left >= GROUND or has(unseen, left) else left
+    out[2] = card if onto == GROUND else onto
+    out[KIND] = TO_HOME if destination == FOUNDATION else TO_EMPTY if onto == GROUND else TO_A_CARD
 
 
 @kernel
-def _read_each(states: Array, unseen: Array, offered: Array, neighbours: Array, out: Graph) -> None:
-    for game in range(len(states)):
-        first = CARDS * game
-        _index_cards(states[game], unseen[game], neighbours, out.indexes[first : first + CARDS])
-        _link_cards(states[game], unseen[game], first, neighbours, out.links[first : first + CARDS])
-    for move in range(len(out.games)):
-        game = out.games[move]
-        state, action, first = states[game], offered[game, out.slots[move]], CARDS * game
-        if action == GIVE_UP:
-            out.moves[move, :], out.kinds[move] = first, GIVING_UP
-            continue
-        card, destination = card_of(action), destination_of(action)
-        left, onto = (
-            state.below[card],
-            GROUND if destination == FOUNDATION else state.top[destination],
-        )
-        out.kinds[move] = (
-            TO_HOME if destination == FOUNDATION else TO_EMPTY if onto == GROUND else TO_A_CARD
-        )
-        out.moves[move, 0] = first + card
-        out.moves[move, 1] = first + (card if left >= GROUND or has(unseen[game], left) else left)
-        out.moves[move, 2] = first + (card if onto == GROUND else onto)
+def _read_each(views: Views, neighbours: Array, out: Inputs) -> None:
+    for game in range(len(views.states)):
+        state, unseen, first = views.states[game], views.unseen[game], out.bounds[game]
+        _index_cards(state, unseen, neighbours, out.positions[game])
+        _link_cards(state, unseen, neighbours, out.positions[game, :, TABLES:])
+        for slot in range(out.bounds[game + 1] - first):
+            _read_move(state, unseen, views.offered[game, slot], out.moves[first + slot])
 
 
-def read_graph(rules: Rules, views: Views) -> Graph:
-    neighbours, cards = _neighbours(rules.same_suit), CARDS * len(views.states)
-    games, slots = map(np.ascontiguousarray, views.in_use().nonzero())
-    graph = Graph(
-        np.empty((cards, len(_TABLES)), np.int32),
-        np.empty((cards, _FIXED_LINKS + neighbours.shape[1]), np.int32),
-        np.empty((len(games), 3), np.int64),
-        np.empty(len(games), np.int64),
-        games,
-        slots,
-    )
-    _read_each(views.states, views.unseen, views.offered, neighbours, graph)
-    return graph
+def read_graph(rules: Rules, views: Views) -> Inputs:
+    """For each card, its rows of the embeddings and then its linked cards.
+
+    For each move: the card, the one that it leaves, the one that it lands on, and the move's kind.
+    The card that moves stands in for a missing one.
+    """
+    neighbours, bounds = _neighbours(rules.same_suit), views.bounds()
+    columns = TABLES + _FIXED_LINKS + neighbours.shape[1]
+    positions = np.empty((len(views.states), CARDS, columns), np.int16)
+    inputs = Inputs(bounds, positions, np.empty((bounds[-1], KIND + 1), np.int8))
+    _read_each(views, neighbours, inputs)
+    return inputs

@@ -1,5 +1,6 @@
 """The graph network in torch, as a MaskablePPO policy."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -7,14 +8,28 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 from torch.nn import functional
 
+from yukon_agents.networks.buffer import InputsBuffer, InputTensors, picked
 from yukon_agents.networks.embeddings import sum_of_embeddings
-from yukon_agents.networks.graph import ROLES, shapes_of
-from yukon_agents.networks.graph.inputs import link_roles, read_graph
+from yukon_agents.networks.graph import shapes_of
+from yukon_agents.networks.graph.inputs import KIND, ROLES, TABLES, link_roles, read_graph
+from yukon_agents.networks.graph.passes import GraphPasses
 from yukon_agents.networks.masked import Judged, OfferedMovesPolicy, by_position, views_of
+from yukon_agents.networks.passes import Inputs, Passes
 from yukon_agents.storage.checkpoint import Arrays, prefixed, under
-from yukon_env.encodings import OBSERVATION_SIZE, rules_in
-from yukon_env.engine import CARDS
+from yukon_env.compiled import Array
+from yukon_env.encodings import OBSERVATION_SIZE, read_views, rules_in
+from yukon_env.engine import CARDS, Rules
 from yukon_env.errors import InputError
+
+_INVERSE_LINKS = {5: [0, 2, 1, 4, 3], 7: [0, 2, 1, 5, 6, 3, 4]}
+_FIRST_SPREADS = {"embeddings": 0.2, "kinds": 0.2, "score": 0.01, "value": 0.01}
+
+
+class _GraphBuffer(InputsBuffer):
+    def _read(self, observations: Array, masks: Array, actions: Array) -> tuple[Inputs, Array]:
+        rules = rules_in(self.observation_space)
+        views = read_views(rules, observations, masks)
+        return read_graph(rules, views), (views.offered == actions).argmax(axis=1)
 
 
 class _Linked(torch.autograd.Function):
@@ -50,6 +65,7 @@ class CardGraphPolicy(OfferedMovesPolicy):
     """
 
     __module__ = "yukon_agents.policies"  # Saved models and runs name the class by this.
+    buffer_class = _GraphBuffer
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **{"net_arch": [32] * 3, **kwargs})
@@ -60,43 +76,60 @@ class CardGraphPolicy(OfferedMovesPolicy):
             raise InputError("CardGraphPolicy reads plain observations, with no other encoding")
         if len(set(widths)) != 1:
             raise InputError(f"net_arch must repeat one width, such as [32, 32, 32], not {widths}")
-        self._depth, self.weights = len(widths), nn.ParameterDict()
+        self.weights = nn.ParameterDict()
         for name, shape in shapes_of(widths[0], len(widths)).items():
-            spread = {"embeddings": 0.2, "score": 0.01, "value": 0.01}.get(
-                name, 0.6 / shape[0] ** 0.5
-            )
-            self.weights[name] = nn.Parameter(spread * torch.randn(shape) * (len(shape) - 1))
+            is_bias = name.endswith("_bias")
+            spread = 0 if is_bias else _FIRST_SPREADS.get(name, 0.6 / shape[-2] ** 0.5)
+            self.weights[name] = nn.Parameter(spread * torch.randn(shape))
         self._build_optimizer(lr_schedule)
 
     def _linear(self, name: str, inputs: Tensor) -> Tensor:
         return torch.addmm(self.weights[f"{name}_bias"], inputs, self.weights[name])
 
-    def _cards(self, indexes: Tensor, links: Tensor) -> Tensor:
-        cards = sum_of_embeddings(indexes, self.weights["embeddings"])
-        (roles, inverse), width = link_roles(self._rules), cards.shape[1]
-        inverses = links
-        if torch.is_grad_enabled():
-            inverses = links[:, inverse] * len(roles) + torch.arange(len(roles)).to(links)
-        for name in (f"layer_{n}" for n in range(self._depth)):
-            weight = self.weights[name].view(ROLES, width, width)[roles].flatten(0, 1)
+    def _cards(self, positions: Tensor, firsts: Tensor) -> Tensor:
+        """Cards are numbered through the batch, and each position's begin at its `firsts`."""
+        indexes = positions[..., :TABLES].flatten(0, 1).int()
+        links = (positions[..., TABLES:] + firsts[:, None, None]).flatten(0, 1)
+        cards, roles = (
+            sum_of_embeddings(indexes, self.weights["embeddings"]),
+            link_roles(self._rules),
+        )
+        inverses = links[:, _INVERSE_LINKS[len(roles)]] * len(roles)
+        inverses += torch.arange(len(roles), device=links.device)
+        for weight, bias in zip(self.weights["layers"], self.weights["layers_bias"], strict=True):
+            by_link = weight.view(ROLES, len(bias), -1)[roles].flatten(0, 1)
             linked = _Linked.apply(cards, links, inverses)  # type: ignore[no-untyped-call]
-            cards = cards + torch.addmm(self.weights[f"{name}_bias"], linked, weight).relu_()
+            cards = cards + torch.addmm(bias, linked, by_link).relu_()
         return cards
 
-    def _judge(self, obs: Any, masks: Any) -> Judged:
+    def _inputs(self, obs: Any, masks: Any) -> tuple[InputTensors, Tensor | None]:
+        if isinstance(obs, InputTensors):
+            return obs, None
         views = views_of(self._rules, obs, masks)
-        arrays = (views.offered, *read_graph(self._rules, views))
-        offered, indexes, links, moves, kinds, games, slots = (
-            torch.as_tensor(array, device=self.device) for array in arrays
+        offered, bounds, positions, moves = (
+            torch.as_tensor(array, device=self.device)
+            for array in (views.offered, *read_graph(self._rules, views))
         )
-        cards = self._cards(indexes, links)
-        means = cards.view(len(offered), CARDS, -1).mean(1)
-        three = cards.index_select(0, moves.flatten()).view(len(moves), -1)
-        hidden = self._linear("scorer", torch.cat([three, means.index_select(0, games)], 1))
-        hidden = (hidden + self.weights["kinds"].index_select(0, kinds)).relu()
-        [scores] = by_position(self._linear("score", hidden), games, slots)
+        everything = torch.arange(len(offered), device=self.device)
+        return picked(bounds, positions, moves, everything), offered.long()
+
+    def _judge(self, obs: Any, masks: Any) -> Judged:
+        (positions, moves, owners, slots), offered = self._inputs(obs, masks)
+        firsts = CARDS * torch.arange(len(positions), device=self.device)
+        cards = self._cards(positions, firsts)
+        means = cards.view(len(positions), CARDS, -1).mean(1)
+        three = cards.index_select(0, (moves[:, :KIND] + firsts[owners, None]).flatten())
+        kinds = self.weights["kinds"].index_select(0, moves[:, KIND].long())
+        rows = torch.cat([three.view(len(moves), -1), means.index_select(0, owners) + kinds], 1)
+        scores = self._linear("score", self._linear("scorer", rows).relu())
         values = self._linear("value", self._linear("critic", means).relu())
-        return Judged(scores, values, offered.long())
+        return Judged(by_position(scores, owners, slots)[0], values, offered)
+
+    def arrays(self, tensor_of: Callable[[Any], Tensor]) -> list[Array]:
+        return [tensor_of(parameter).numpy() for parameter in self.weights.values()]
+
+    def passes(self, rules: Rules) -> Passes:
+        return GraphPasses([tuple(each.shape) for each in self.weights.values()], rules)
 
     def export(self) -> Arrays:
         return prefixed("play", {k: v.numpy(force=True).copy() for k, v in self.weights.items()})

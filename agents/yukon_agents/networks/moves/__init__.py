@@ -9,7 +9,7 @@ from yukon_agents.networks.dense import checked_layers, linear, rectified
 from yukon_agents.storage.checkpoint import Checkpoint, under
 from yukon_agents.storage.parts import UserCode
 from yukon_env.compiled import Array
-from yukon_env.encodings import MOVE_FEATURES, Views, describe_moves
+from yukon_env.encodings import MOVE_FEATURES, Views, describe_offered
 from yukon_env.engine import Rules
 
 
@@ -32,7 +32,7 @@ class MovesNetwork(Network):
 
     def embed(self, views: Views) -> Array:
         """The last hidden layer, for each offered move."""
-        return rectified(self._hidden, describe_moves(views)[views.in_use()])
+        return rectified(self._hidden, describe_offered(views)[1])
 
     def judge(self, views: Views) -> tuple[Array, Array]:
         hidden, in_use = self.embed(views), views.in_use()

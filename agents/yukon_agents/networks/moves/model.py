@@ -1,5 +1,6 @@
 """The move-scoring network in torch, as a MaskablePPO policy."""
 
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
@@ -8,17 +9,29 @@ import torch
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
+from yukon_agents.networks.buffer import InputsBuffer, InputTensors
 from yukon_agents.networks.dense import adopt_into, exported
 from yukon_agents.networks.masked import Judged, OfferedMovesPolicy, by_position, views_of
-from yukon_agents.networks.moves.buffer import MoveBuffer, MoveRows
+from yukon_agents.networks.moves.passes import MovesPasses
+from yukon_agents.networks.passes import Inputs, Passes
 from yukon_agents.storage.checkpoint import Arrays, prefixed, under
+from yukon_env.compiled import Array
 from yukon_env.encodings import (
     FEATURE_SIZES,
     OBSERVATION_SIZE,
     describe_moves,
     rules_in,
 )
+from yukon_env.engine import Rules
 from yukon_env.errors import InputError
+
+
+class _MoveBuffer(InputsBuffer):
+    """Keeps the four or five rows of features that are in use, and not all 32."""
+
+    def _read(self, observations: Array, masks: Array, actions: Array) -> tuple[Inputs, Array]:
+        bounds = np.concatenate([[0], np.count_nonzero(masks, axis=1).cumsum()])
+        return Inputs(bounds, np.empty((len(masks), 0)), observations[masks]), actions
 
 
 class MoveScoringPolicy(OfferedMovesPolicy):
@@ -43,7 +56,7 @@ class MoveScoringPolicy(OfferedMovesPolicy):
 
     __module__ = "yukon_agents.policies"  # Saved models and runs name the class by this.
     encoding = "move_features"
-    buffer_class = MoveBuffer
+    buffer_class = _MoveBuffer
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **{"activation_fn": nn.ReLU, **kwargs})
@@ -66,9 +79,9 @@ class MoveScoringPolicy(OfferedMovesPolicy):
         self.init_weights(self.head, gain=0.1)
         self._build_optimizer(lr_schedule)
 
-    def _rows(self, obs: Any, masks: Any) -> tuple[MoveRows, Tensor | None]:
+    def _rows(self, obs: Any, masks: Any) -> tuple[InputTensors, Tensor | None]:
         """The offered moves, and for plain observations the action of each slot."""
-        if isinstance(obs, MoveRows):
+        if isinstance(obs, InputTensors):
             return obs, None
         offered = None
         if self._rules:
@@ -80,18 +93,24 @@ class MoveScoringPolicy(OfferedMovesPolicy):
             in_use = torch.as_tensor(masks, device=obs.device).view(in_use.shape)
         positions, slots = in_use.nonzero(as_tuple=True)
         rows = obs.flatten(0, 1).index_select(0, positions * obs.shape[1] + slots)
-        return MoveRows(rows, positions, slots), offered
+        return InputTensors(obs[:, :0], rows, positions, slots), offered
 
     def _judge(self, obs: Any, masks: Any) -> Judged:
-        moves, offered = self._rows(obs, masks)
-        rows = moves.features.float().mul_(self.scale)
+        inputs, offered = self._rows(obs, masks)
+        rows = inputs.moves.float().mul_(self.scale)
         for layer in self.hidden:
             rows = self.activation(layer(rows))
-        scores, worths = by_position(self.head(rows), moves.positions, moves.slots)
+        scores, worths = by_position(self.head(rows), inputs.owners, inputs.slots)
         return Judged(scores, (scores.detach().softmax(0) * worths).sum(0)[:, None], offered)
 
     def _layers(self) -> list[nn.Linear]:
         return [layer for layer in (*self.hidden, self.head) if isinstance(layer, nn.Linear)]
+
+    def arrays(self, tensor_of: Callable[[Any], Tensor]) -> list[Array]:
+        return [tensor_of(parameter).numpy().T for parameter in self.parameters()]
+
+    def passes(self, rules: Rules) -> Passes:
+        return MovesPasses([tuple(each.shape)[::-1] for each in self.parameters()], rules)
 
     def export(self) -> Arrays:
         play, value = exported(self._layers(), FEATURE_SIZES), {}

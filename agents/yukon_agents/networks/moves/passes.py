@@ -1,0 +1,103 @@
+"""The move-scoring network's passes, compiled. `model.py` is the same network in torch."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from yukon_agents.networks.objective import FIGURES, Objective, differentiate, log_total
+from yukon_agents.networks.passes import Inputs, Passes
+from yukon_agents.networks.perceptron import Perceptron, backward, forward
+from yukon_env.compiled import Array, helper, inline, kernel
+from yukon_env.encodings import FEATURE_SIZES, Views, describe_offered
+from yukon_env.engine import Rules
+
+_SCORE, _WORTH = range(2)
+_SCALES = 1 / FEATURE_SIZES
+_FEATURES = len(FEATURE_SIZES)
+# Enough positions for long matrix products, and few enough to stay in the nearest cache.
+_BLOCK = 16
+
+
+@helper
+def _forward_block(net: Perceptron, inputs: Inputs, picks: Array) -> int:
+    """Returns how many rows the picked positions' moves take."""
+    rows, features = 0, net.values[0]
+    for position in picks:
+        for move in range(inputs.bounds[position], inputs.bounds[position + 1]):
+            row, numbers = features[rows], inputs.moves[move]
+            for index in range(_FEATURES):
+                row[index] = np.float32(numbers[index]) * _SCALES[index]
+            rows += 1
+    forward(net, rows)
+    return rows
+
+
+@inline
+def _value(outputs: Array, slopes: Array) -> float:
+    """The moves' worths, weighted by their chances, which are left as the worths' slopes."""
+    normaliser, value = log_total(outputs[:, _SCORE]), 0.0
+    for slot in range(len(outputs)):
+        slopes[slot, _WORTH] = math.exp(outputs[slot, _SCORE] - normaliser)
+        value += slopes[slot, _WORTH] * outputs[slot, _WORTH]
+    return value
+
+
+@kernel
+def _forward(net: Perceptron, inputs: Inputs, picks: Array, scores: Array, values: Array) -> None:
+    bounds, outputs = inputs.bounds, net.values[-1]
+    for first in range(0, len(picks), _BLOCK):
+        block = picks[first : first + _BLOCK]
+        for row in range(_forward_block(net, inputs, block)):
+            scores[bounds[first] + row] = outputs[row, _SCORE]
+        for position in block:
+            start, stop = bounds[position] - bounds[first], bounds[position + 1] - bounds[first]
+            values[position] = _value(outputs[start:stop], net.slopes[-1])
+
+
+@kernel
+def _backward(
+    net: Perceptron,
+    inputs: Inputs,
+    samples: Array,
+    picks: Array,
+    objective: Objective,
+    figures: Array,
+) -> None:
+    for first in range(0, len(picks), _BLOCK):
+        block, start = picks[first : first + _BLOCK], 0
+        rows = _forward_block(net, inputs, block)
+        for position in block:
+            stop = start + inputs.bounds[position + 1] - inputs.bounds[position]
+            outputs, slopes = net.values[-1][start:stop], net.slopes[-1][start:stop]
+            value, sample = _value(outputs, slopes), samples[position]
+            slope = differentiate(
+                objective, sample, outputs[:, _SCORE], value, slopes[:, _SCORE], figures
+            )
+            for slot in range(len(slopes)):
+                slopes[slot, _WORTH] *= slope
+            start = stop
+        backward(net, rows, np.bool_(False))
+
+
+class MovesPasses(Passes):
+    def __init__(self, shapes: Sequence[tuple[int, ...]], rules: Rules) -> None:
+        super().__init__(shapes)
+        self._net = Perceptron.on(self.weights, self.gradients, _BLOCK * rules.max_moves)
+
+    def read(self, views: Views) -> Inputs:
+        bounds, features = describe_offered(views)
+        return Inputs(bounds, np.empty((len(views.states), 0), np.int8), features)
+
+    def forward(self, inputs: Inputs) -> tuple[Array, Array]:
+        scores, values = (
+            np.empty(len(rows), np.float32) for rows in (inputs.moves, inputs.positions)
+        )
+        _forward(self._net, inputs, np.arange(len(values)), scores, values)
+        return scores, values
+
+    def backward(self, inputs: Inputs, samples: Array, picks: Array, objective: Objective) -> Array:
+        figures = np.zeros(len(FIGURES))
+        self._net.transpose()
+        _backward(self._net, inputs, samples, picks, objective, figures)
+        return figures

@@ -1,0 +1,82 @@
+"""One thread's games in a compiled round of PPO: it plays them, and later learns from them."""
+
+import math
+import time
+
+import numpy as np
+from stable_baselines3.common.buffers import RolloutBuffer
+
+from yukon_agents.networks.objective import SAMPLE, Objective, log_total
+from yukon_agents.networks.passes import Inputs, Passes
+from yukon_env.compiled import Array, kernel
+from yukon_env.encodings import read_views
+from yukon_env.envs import Batch, End, Step
+
+
+@kernel
+def _draw(
+    scores: Array, bounds: Array, offered: Array, luck: Array, samples: Array, actions: Array
+) -> None:
+    """Draw a move in each game, given a number from 0 to 1 for each."""
+    for game in range(len(actions)):
+        own = scores[bounds[game] : bounds[game + 1]]
+        normaliser, slot = log_total(own), 0
+        left = luck[game] - math.exp(own[0] - normaliser)
+        while left >= 0 and slot + 1 < len(own):
+            slot += 1
+            left -= math.exp(own[slot] - normaliser)
+        samples[game].slot, samples[game].log_chance = slot, own[slot] - normaliser
+        actions[game] = offered[game, slot]
+
+
+class Rollout:
+    """Its arrays have a row for each step, and a column for each of its `games`."""
+
+    def __init__(self, batch: Batch, games: slice, passes: Passes, steps: int) -> None:
+        self.games, self.passes, self._batch = games, passes, batch.part(games)
+        shape = (steps, self._batch.size)
+        self.samples, self.actions = np.zeros(shape, SAMPLE), np.zeros(shape, np.int64)
+        self.values = np.zeros((steps + 1, self._batch.size), np.float32)
+        self.cut_off_values = np.zeros(shape, np.float32)  # where a game reached the step limit
+        self.observations: list[Array] = []
+        self.steps: list[Step] = []
+        self.inference_seconds = 0.0
+
+    def play(self, luck: Array) -> None:
+        batch, read = self._batch, []
+        batch.started, self.inference_seconds = True, 0.0
+        self.observations, self.steps = [batch.show()[0]], []
+        for step in range(len(self.values)):
+            views = batch.views(self.observations[-1])
+            inputs, started = self.passes.read(views), time.perf_counter()
+            scores, self.values[step] = self.passes.forward(inputs)
+            self.inference_seconds += time.perf_counter() - started
+            if step < len(self.samples):
+                read.append(inputs)
+                drawn = self.samples[step], self.actions[step]
+                _draw(scores, inputs.bounds, views.offered, luck[step, self.games].copy(), *drawn)
+                self._step(step)
+        self._inputs = Inputs.joined(read)
+
+    def _step(self, step: int) -> None:
+        batch = self._batch
+        result = batch.step(self.actions[step])
+        self.steps.append(result)
+        self.observations.append(result.observations)
+        self.cut_off_values[step] = 0
+        if (cut := result.ends == End.STEP_LIMIT.value).any():
+            last = read_views(
+                batch.rules, result.last_observations[cut], batch.last_masks(cut)[cut]
+            )
+            self.cut_off_values[step, cut] = self.passes.forward(self.passes.read(last))[1]
+
+    def take_targets(self, buffer: RolloutBuffer) -> None:
+        self.samples["advantage"] = buffer.advantages[:, self.games]
+        self.samples["target"] = buffer.returns[:, self.games]
+
+    def learn(self, steps: Array, games: Array, objective: Objective) -> Array:
+        """The gradient from those samples of a minibatch that are its own."""
+        own = (games >= self.games.start) & (games < self.games.stop)
+        picks = np.sort((steps * self._batch.size + games - self.games.start)[own])
+        self.passes.all_gradients[:] = 0
+        return self.passes.backward(self._inputs, self.samples.ravel(), picks, objective)

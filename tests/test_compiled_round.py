@@ -1,0 +1,134 @@
+"""The compiled round is MaskablePPO's own, on any number of threads."""
+
+import copy
+
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.callbacks import CallbackList
+
+from yukon_agents.networks.matrices import add_product
+from yukon_agents.storage.parts import UserCode
+from yukon_agents.storage.settings import Config
+from yukon_agents.training.compiled_ppo import CompiledPPO
+from yukon_agents.training.planner import PlannerLearner
+from yukon_agents.training.ppo import PPOLearner
+from yukon_env.compiled import kernel
+from yukon_env.envs import episode
+
+POLICIES = ["moves", "graph"]
+
+
+@kernel
+def multiply(left, right, total):
+    add_product(left, right, total)
+
+
+@pytest.mark.parametrize("rows", [0, 1, 4, 7])
+@pytest.mark.parametrize("columns", [1, 32, 43, 75])
+def test_the_matrix_product_is_numpys(rows, columns):
+    rng = np.random.default_rng(0)
+    left, right, total = (
+        rng.standard_normal(shape, np.float32)
+        for shape in ((rows, 9), (9, columns), (rows + 1, columns))
+    )
+    expected = total + np.vstack([left @ right, np.zeros(columns)])
+    multiply(left, right, total[:rows])
+    assert total == pytest.approx(expected, abs=1e-5)
+
+
+def twins(**settings):
+    """A compiled learner, and one with the same games and weights that SB3 runs."""
+    config = Config(**{"envs": 64, "rollout": 12, "batch_size": 200, "width": 43, **settings})
+    ours = PPOLearner(config, UserCode(), None)
+    with_callback = config.changed({"callback": "any:name"})
+    stock = PPOLearner(with_callback, UserCode({"callback": CallbackList([])}), None)
+    assert (type(ours.model), type(stock.model)) == (CompiledPPO, MaskablePPO)
+    return ours, stock
+
+
+def play_alike(ours, stock, rate):
+    """One round each. SB3 makes the moves that ours drew, and takes the same minibatches."""
+    np.random.seed(1)
+    figures = ours.advance(rate).figures
+    slots = np.hstack([rollout.samples["slot"] for rollout in ours.model._rollouts])
+    actions = ours.model._joined("actions") if stock.network == "graph" else slots
+    policy, drawn = stock.model.policy, iter(torch.tensor(actions).long())
+
+    def forward(observations, action_masks):
+        chosen = next(drawn)
+        return chosen, *policy.evaluate_actions(observations, chosen, action_masks)[:2]
+
+    policy.forward = forward
+    # SB3 values the last position without its mask, so it would count moves that repeat.
+    last, shown = policy.predict_values, stock.games.action_masks
+    policy.predict_values = lambda o: policy._judge(o, shown()).values if len(o) > 1 else last(o)
+    np.random.seed(1)
+    np.random.random(slots.shape)
+    return figures, stock.advance(rate).figures
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"game": "russian", "threads": 1},
+        {"game": "yukon", "threads": 2, "mode": "thoughtful", "empty_column": "any"},
+    ],
+)
+def test_a_round_changes_the_weights_as_maskable_ppo_does(policy, settings):
+    ours, stock = twins(policy=policy, epochs=2, entropy=0.05, clip_range=0.001, **settings)
+    for learner in (ours, stock):
+        # Adam would magnify the rounding of gradients that are nearly zero.
+        learner.model.policy.optimizer = torch.optim.SGD(learner.model.policy.parameters())
+    before = copy.deepcopy(ours.model.policy.state_dict())
+    figures, expected = play_alike(ours, stock, 0.1)
+    assert 0 < figures["clip_fraction"] < 1
+    for name in ("games", "wins", "value_loss", "entropy_loss", "explained_variance"):
+        assert figures[name] == pytest.approx(expected[name], rel=0.03), name
+    advantages = (learner.model.rollout_buffer.advantages for learner in (ours, stock))
+    assert next(advantages) == pytest.approx(next(advantages), abs=1e-5)
+    for name, weights in stock.model.policy.state_dict().items():
+        change = (weights - before[name]).abs().max()
+        assert change > 1e-5 or name.endswith("score_bias"), name
+        assert (ours.model.policy.state_dict()[name] - weights).abs().max() < change / 100 + 1e-7
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+def test_a_game_at_the_step_limit_is_bootstrapped_from_its_moves(policy, monkeypatch):
+    monkeypatch.setattr("yukon_env.envs.batch.STEP_LIMIT", 2)
+    ours, stock = twins(policy=policy, game="alaska", rollout=2, batch_size=128)
+    play_alike(ours, stock, 1e-9)
+    rewards, expected = (learner.model.rollout_buffer.rewards[-1] for learner in (ours, stock))
+    assert (rewards % episode.HOME_REWARD != 0).mean() > 0.9
+    # For plain observations SB3 has no mask there, which the graph's value does not need.
+    assert rewards == pytest.approx(expected, abs=1e-5)
+
+
+def test_moves_are_drawn_with_the_policys_chances():
+    ours, _ = twins(game="yukon", envs=4000, rollout=2, batch_size=8000)
+    with torch.no_grad():
+        ours.model.policy.head.weight *= 100
+    ours.model._last_obs = shown = ours.games.reset()
+    chances = ours.model.policy.get_distribution(torch.tensor(shown)).distribution.probs.detach()
+    ours.advance(1e-9)
+    drawn = np.eye(32)[ours.model._rollouts[0].samples["slot"][0]]
+    for group in (chances < 0.35, chances > 0.5):
+        expected = chances[group].sum().item()
+        assert abs(drawn[group].sum() - expected) < 4 * expected**0.5 < expected / 2
+
+
+def test_the_planner_learns_alike_on_two_threads():
+    results = []
+    for threads in (1, 2):
+        torch.manual_seed(0)
+        np.random.seed(0)
+        config = Config(algorithm="planner", game="alaska", envs=24, threads=threads)
+        learner = PlannerLearner(config, UserCode(), None)
+        results.append((learner.advance(1e-3), [p.grad for p in learner.form.parameters()]))
+    (one, expected), (two, gradients) = results
+    assert one.steps == two.steps > 64
+    assert one.figures["value_loss"] == pytest.approx(two.figures["value_loss"])
+    for gradient, wanted in zip(gradients, expected, strict=True):
+        assert torch.allclose(gradient, wanted, atol=1e-6)
