@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 import yukon_agents as agents
-from yukon_agents.analysis.charts.figure import chart
+from yukon_agents.charts.figure import chart
 from yukon_agents.evaluation.statistics import wilson
 from yukon_agents.players.resigning import win_chances
 from yukon_agents.storage.results import read_rows

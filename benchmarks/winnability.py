@@ -10,8 +10,8 @@ from pathlib import Path
 from matplotlib.ticker import PercentFormatter
 
 import yukon_agents as agents
-from yukon_agents.analysis.charts.benchmark import FAIR_COLOUR, draw_bar, draw_expert_band
-from yukon_agents.analysis.charts.figure import chart
+from yukon_agents.charts.benchmark import FAIR_COLOUR, draw_bar, draw_expert_band
+from yukon_agents.charts.figure import chart
 from yukon_agents.evaluation.summary import EXPERT_BANDS
 from yukon_agents.storage.summaries import SolveSummary
 

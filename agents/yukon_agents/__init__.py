@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from yukon_agents.analysis.benchmarks import benchmark
-    from yukon_agents.analysis.charts.curves import plot
     from yukon_agents.analysis.datasets import Exported, export
     from yukon_agents.analysis.difficulties import Difficulty, difficulty
     from yukon_agents.analysis.hints import Hint, Hints, hint
     from yukon_agents.analysis.replays.api import Replay, replay
+    from yukon_agents.charts.curves import plot
     from yukon_agents.evaluation.api import evaluate, solve
     from yukon_agents.evaluation.report import Report, Verdicts
     from yukon_agents.networks import Network, Prediction, load_network
@@ -29,7 +29,7 @@ __all__ = [
 # Imported on first use: the command line must start fast, and only training needs torch.
 _HOMES = {
     "analysis.benchmarks": ("benchmark",),
-    "analysis.charts.curves": ("plot",),
+    "charts.curves": ("plot",),
     "analysis.datasets": ("Exported", "export"),
     "analysis.difficulties": ("Difficulty", "difficulty"),
     "analysis.hints": ("Hint", "Hints", "hint"),

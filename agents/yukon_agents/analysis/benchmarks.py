@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Unpack
 
-from yukon_agents.analysis.charts.benchmark import draw_benchmark
-from yukon_agents.analysis.charts.figure import require_chart_path
+from yukon_agents.charts.benchmark import draw_benchmark
+from yukon_agents.charts.figure import require_chart_path
 from yukon_agents.evaluation.api import Players, find_players
 from yukon_agents.evaluation.bulk import run_job
 from yukon_agents.evaluation.job import Job

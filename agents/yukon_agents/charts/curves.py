@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from yukon_agents.analysis.charts.figure import chart
+from yukon_agents.charts.figure import chart
 from yukon_agents.storage.files import PathLike, as_path
 from yukon_agents.storage.run_folder import RunFolder
 from yukon_agents.storage.settings import Config

@@ -3,7 +3,7 @@
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from yukon_agents.analysis.charts.figure import Chart, chart
+from yukon_agents.charts.figure import Chart, chart
 from yukon_agents.evaluation.tables import label, percent_range
 from yukon_agents.storage.files import PathLike
 from yukon_agents.storage.summaries import Summary
