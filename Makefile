@@ -5,7 +5,7 @@ BIN := .venv/bin
 .PHONY: train test lint docs
 
 train: .venv/.core
-	$(BIN)/python train.py $(ARGS)
+	$(BIN)/python train.py $(if $(findstring --threads,$(ARGS))$(findstring --resume,$(ARGS)),,--threads all) $(ARGS)
 
 test: .venv/.dev
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)

@@ -1,3 +1,4 @@
+import contextlib
 import json
 import random
 import subprocess
@@ -98,3 +99,26 @@ def wait_until(condition, process):
         assert process.poll() is None, process.communicate()
         assert time.monotonic() < deadline
         time.sleep(0.02)
+
+
+@contextlib.contextmanager
+def dask_cluster():
+    """The address of a scheduler on this machine, and its two workers' processes."""
+    from distributed import Client
+
+    def dask(*arguments):
+        local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        command = [sys.executable, "-m", "dask", *arguments, "--scheduler-file", "scheduler.json"]
+        return subprocess.Popen([*command, *local], stderr=subprocess.DEVNULL)
+
+    servers = [dask("scheduler", "--port", "0")]
+    servers += [dask("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
+    try:
+        with Client(scheduler_file="scheduler.json", timeout=120) as client:
+            client.wait_for_workers(2, timeout=120)
+            address = client.scheduler.address
+        yield address, servers[1:]
+    finally:
+        for server in servers:
+            server.kill()
+            server.wait()

@@ -3,14 +3,13 @@ import multiprocessing
 import os
 import re
 import signal
-import subprocess
 import sys
 import threading
 import time
 from pathlib import Path
 
 import pytest
-from helpers import FIXTURES, rows_in, seen, start, wait_until, wins
+from helpers import FIXTURES, dask_cluster, rows_in, seen, start, wait_until, wins
 
 from yukon_agents.evaluation.statistics import paired, wilson
 from yukon_agents.evaluation.workers import Workers, map_chunks
@@ -218,33 +217,17 @@ def test_a_full_disk_leaves_whole_rows(yukon):
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_rows(yukon):
-    from distributed import Client
-
-    def dask(*arguments):
-        local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-        command = [sys.executable, "-m", "dask", *arguments, "--scheduler-file", "scheduler.json"]
-        return subprocess.Popen([*command, *local], stderr=subprocess.DEVNULL)
-
-    servers = [dask("scheduler", "--port", "0")]
-    servers += [dask("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
-    try:
-        with Client(scheduler_file="scheduler.json", timeout=120) as client:
-            client.wait_for_workers(2, timeout=120)
-            address = client.scheduler.address
+    with dask_cluster() as (address, workers):
         for job, kills in zip(JOBS, (True, False), strict=True):
             here, there = Path(f"here-{kills}.jsonl"), Path(f"there-{kills}.jsonl")
             yukon.text(f"{job} --out {here} --workers 1")
             with start(f"{job} --out {there} --cluster {address} --json") as process:
                 if kills:
                     wait_until(lambda f=there: f.exists() and f.stat().st_size > 10**6, process)
-                    servers[1].kill()
+                    workers[0].kill()
                     assert there.stat().st_size < here.stat().st_size
                 assert json.loads(process.communicate()[0])["game"] == "russian"
             assert there.read_bytes() == here.read_bytes()
-    finally:
-        for server in servers:
-            server.kill()
-            server.wait()
 
 
 def test_a_first_format_result_file_still_opens(yukon):

@@ -16,14 +16,16 @@ if TYPE_CHECKING:
     from yukon_agents.players.base import Player
     from yukon_agents.players.loading import LoadedPlayer, load_player
     from yukon_agents.playing.server import play
-    from yukon_agents.training.run import Run, load_run, train
+    from yukon_agents.training.api import train
+    from yukon_agents.training.run import Run, load_run
+    from yukon_agents.training.sweep import Sweep
     from yukon_agents.vec_env import RewardFunction, SolitaireVecEnv, Transitions
 
 __all__ = [
     "Difficulty", "Exported", "Hint", "Hints", "LoadedPlayer", "Network", "Player", "Prediction",
-    "Replay", "Report", "RewardFunction", "Run", "SolitaireVecEnv", "Transitions", "Verdicts",
-    "benchmark", "difficulty", "evaluate", "export", "hint", "load_network", "load_player",
-    "load_run", "play", "plot", "replay", "solve", "train",
+    "Replay", "Report", "RewardFunction", "Run", "SolitaireVecEnv", "Sweep", "Transitions",
+    "Verdicts", "benchmark", "difficulty", "evaluate", "export", "hint", "load_network",
+    "load_player", "load_run", "play", "plot", "replay", "solve", "train",
 ]  # fmt: skip
 
 # Imported on first use: the command line must start fast, and only training needs torch.
@@ -40,7 +42,9 @@ _HOMES = {
     "players.base": ("Player",),
     "players.loading": ("LoadedPlayer", "load_player"),
     "playing.server": ("play",),
-    "training.run": ("Run", "load_run", "train"),
+    "training.api": ("train",),
+    "training.run": ("Run", "load_run"),
+    "training.sweep": ("Sweep",),
     "vec_env": ("RewardFunction", "SolitaireVecEnv", "Transitions"),
 }
 

@@ -24,10 +24,17 @@ def train(
     game: Annotated[str | None, Parameter(help="russian (the default), alaska or yukon.")] = None,
     mode: Annotated[str | None, Parameter(help="standard, thoughtful or open.")] = None,
     rules: RuleOptions = OWN_RULES,
-    config: Annotated[Path | None, Parameter(help="A YAML recipe. Flags override it.")] = None,
+    config: Annotated[
+        list[Path] | None,
+        Parameter(help="A YAML recipe, or several. Flags override them.", consume_multiple=True),
+    ] = None,
     steps: Annotated[str | None, Parameter(help="Stop after this many steps.")] = None,
     minutes: Annotated[str | None, Parameter(help="Stop after this much training.")] = None,
     seed: Annotated[str | None, Parameter(help="Seeds the network and the deals.")] = None,
+    seeds: Annotated[
+        str | None, Parameter(help="Such as 0:5: a run for each, side by side.")
+    ] = None,
+    threads: Annotated[str | None, Parameter(help="Cores for each run: a number, or all.")] = None,
     policy: Annotated[str | None, Parameter(help="moves, graph, flat or module:name.")] = None,
     init: Annotated[
         str | None, Parameter(help="First weights: a run, a checkpoint or ppo.")
@@ -41,7 +48,8 @@ def train(
         bool, Parameter(help="Carry on with the run in --run. A larger budget extends it.")
     ] = False,
     allow_import: AllowImport = False,
-    workers: Annotated[int | None, whole("Processes for the closing table.")] = None,
+    workers: Annotated[int | None, whole("Processes for the runs and the table.")] = None,
+    cluster: Annotated[str | None, Parameter(help="The address of a Dask scheduler.")] = None,
     as_json: AsJson = False,
     **setting: Annotated[str, Parameter(help="Any setting of a recipe, such as --device cuda.")],
 ) -> None:
@@ -51,15 +59,17 @@ def train(
     """
     flags: dict[str, Any] = {"game": game, "mode": mode, "steps": steps, "minutes": minutes}
     flags |= {"seed": seed, "policy": policy, "init": init, "deals": deals, "closing": closing}
-    flags |= keywords(rules) | setting
+    flags |= keywords(rules, threads=threads) | setting
     changes = {name.replace("-", "_"): value for name, value in flags.items() if value is not None}
     with quiet_stdout():
         result = agents.train(
-            config=config,
+            config=config[0] if config and len(config) == 1 else config,
+            seeds=seeds,
             run=run,
             resume=resume,
             allow_import=allow_import,
             workers=workers,
+            cluster=cluster,
             **changes,
         )
     print_result(result, as_json)

@@ -1,4 +1,4 @@
-"""Where chunks of deals run: here, in local processes, or on a Dask cluster.
+"""Where chunks of deals, or runs, are worked on: here, in local processes, or on a Dask cluster.
 
 The last two are a `concurrent.futures.Executor`, and results come back in the order of the deals.
 """
@@ -20,6 +20,7 @@ from typing import NamedTuple, TypeVar
 from yukon_agents.players.loading import PlayerSpec
 from yukon_agents.support.console import say
 from yukon_agents.support.extras import require_extra
+from yukon_agents.support.threads import all_cores
 from yukon_agents.support.user_code import blame_in
 from yukon_env.deal_lists import Chunk, DealList
 from yukon_env.errors import InputError, WorkError, whole_number
@@ -33,10 +34,6 @@ _MOST_ON_WINDOWS = 60
 Result = TypeVar("Result")
 
 
-def all_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 class Workers(NamedTuple):
     processes: int | None = None  # None for all cores
     cluster: str | None = None
@@ -45,6 +42,10 @@ class Workers(NamedTuple):
         wanted = all_cores() if self.processes is None else self.processes
         count = whole_number("workers", wanted, 1, 1024)
         return min(count, _MOST_ON_WINDOWS) if sys.platform == "win32" else count
+
+    def started(self, most: int) -> contextlib.AbstractContextManager[tuple[futures.Executor, int]]:
+        """An executor for up to `most` jobs at once, and how many it runs."""
+        return _cluster(self.cluster) if self.cluster else _processes(min(self.local_count(), most))
 
     def suited_to(self, players: Sequence[PlayerSpec]) -> "Workers":
         """Players in memory stay in this process, unless the user asks for workers."""
@@ -131,7 +132,7 @@ def _cluster(address: str) -> Iterator[tuple[futures.Executor, int]]:
             yield client.get_executor(pure=False), max(threads, 2)
         except KilledWorker as error:
             raise WorkError(
-                "the cluster's workers keep dying on these deals, perhaps out of memory"
+                "the cluster's workers keep dying on this work, perhaps out of memory"
             ) from error
         except Exception as error:
             if blame_in(error):
@@ -185,11 +186,7 @@ def map_chunks(
     if start == len(deals):
         return
 
-    place = _cluster(workers.cluster) if workers.cluster else None
-    with place or _processes(min(count, -((start - len(deals)) // (fixed or 1)))) as (
-        executor,
-        count,
-    ):
+    with workers.started(-((start - len(deals)) // (fixed or 1))) as (executor, count):
         ordered: deque[futures.Future[tuple[Result, float]]] = deque()
         running: set[futures.Future[tuple[Result, float]]] = set()
         while ordered or start < len(deals):

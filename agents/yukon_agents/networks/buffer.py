@@ -51,7 +51,9 @@ class InputsBuffer(MaskableRolloutBuffer):
         inputs = [self.to_torch(array, copy=False) for array in Inputs.joined(self._steps)]
         arrays = (self.actions, self.values, self.log_probs, self.advantages, self.returns)
         columns = [self.to_torch(array.ravel(), copy=False) for array in arrays]
-        for picks in self.to_torch(np.random.permutation(self.values.size)).split(batch_size):
+        for picks in torch.split(
+            self.to_torch(np.random.permutation(self.values.size)), batch_size
+        ):
             batch = picked(inputs[0], inputs[1], inputs[2], picks)
             fields: list[Any] = [batch, *(column[picks] for column in columns), None]
             yield MaskableRolloutBufferSamples(*fields)

@@ -87,9 +87,9 @@ def replace_file(path: Path, content: bytes | Iterable[bytes]) -> None:
 
 
 @contextlib.contextmanager
-def sole_use(path: Path, lock_file: Path) -> Iterator[None]:
-    """Refuse a second process. The system frees the lock however its holder ends."""
-    lock = FileLock(lock_file, blocking=False)
+def sole_use(path: Path, lock_file: Path, wait: float = 0) -> Iterator[None]:
+    """Refuse a second process, after `wait` seconds. The lock ends however its holder does."""
+    lock = FileLock(lock_file, timeout=wait)
     with writing(path, InputError):
         try:
             lock.acquire()

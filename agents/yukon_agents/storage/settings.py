@@ -14,6 +14,7 @@ from typing import Any
 import yaml
 
 from yukon_agents.storage.parts import kwargs_text
+from yukon_agents.support.threads import all_cores
 from yukon_agents.support.user_code import is_import_name
 from yukon_env.encodings import ENCODINGS
 from yukon_env.engine import GAMES, MODES, HouseRules, Rules, rules_of
@@ -23,6 +24,7 @@ from yukon_env.text import read_text, require_format
 FORMAT = 2
 _LARGEST_FILE = 2**16
 _LARGEST_ROLLOUT = 2**21
+_MOST_THREADS = 256
 _DEVICES = ("cpu", "cuda", "cuda:0", "cuda:1")
 BUDGET = ("steps", "minutes")
 
@@ -69,6 +71,11 @@ def _optional(parse: Parser) -> Parser:
 def _device(key: str, value: object) -> str:
     name = str(value).lower()
     return name if re.fullmatch(r"cuda:[1-9]?[0-9]", name) else one_of(key, value, _DEVICES)
+
+
+def _threads(key: str, value: object) -> object:
+    is_all = str(value).lower() == "all"
+    return _whole(1, _MOST_THREADS)(key, min(all_cores(), _MOST_THREADS) if is_all else value)
 
 
 def _flag(key: str, value: object) -> bool:
@@ -122,7 +129,7 @@ class Config:
     steps: int | None = _setting(9_000_000, _optional(_whole(1, 10**15)))
     minutes: float | None = _setting(None, _optional(_real(0.001, 10**6)))
     device: str = _setting("cpu", _device)
-    threads: int = _setting(1, _whole(1, 256))
+    threads: int = _setting(1, _threads)
 
     envs: int = _setting(256, _whole(1, 2**16))
     rollout: int = _setting(16, _whole(2, 2**16))

@@ -35,7 +35,9 @@ def plain_console(*, stderr: bool = False) -> Console:
 
 
 @contextlib.contextmanager
-def progress_bar(label: str, start: float = 0) -> Iterator[Callable[[float, str], None]]:
+def progress_bar(
+    label: str, start: float = 0, quiet: bool = False
+) -> Iterator[Callable[[float, str], None]]:
     """Gives `show(fraction, note)`. Off a terminal, it writes a line now and then instead."""
     from rich import progress
 
@@ -50,7 +52,7 @@ def progress_bar(label: str, start: float = 0) -> Iterator[Callable[[float, str]
         auto_refresh=False,  # A drawing thread would rule out forking workers.
         transient=True,
         redirect_stdout=False,
-        disable=not console.is_terminal,
+        disable=quiet or not console.is_terminal,
     )
     task, shown = bar.add_task("", total=1), time.monotonic()
     bar.reset(task, completed=start)  # type: ignore[arg-type]
@@ -60,7 +62,7 @@ def progress_bar(label: str, start: float = 0) -> Iterator[Callable[[float, str]
         if time.monotonic() - shown >= (_LOG_SECONDS if bar.disable else _REDRAW_SECONDS):
             shown = time.monotonic()
             bar.update(task, completed=fraction, description=note, refresh=True)
-            if bar.disable:
+            if bar.disable and not quiet:
                 console.print(f"{label}: {fraction:.0%}, {note}", soft_wrap=True)
 
     with contextlib.nullcontext() if bar.disable else bar:

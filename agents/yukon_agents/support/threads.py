@@ -1,5 +1,6 @@
 """One piece of work on several cores. The work must release the GIL, as kernels and torch do."""
 
+import os
 from collections.abc import Callable, Sequence
 from concurrent import futures
 from itertools import pairwise
@@ -7,6 +8,10 @@ from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+def all_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def even_slices(size: int, count: int) -> list[slice]:

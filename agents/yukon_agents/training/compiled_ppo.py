@@ -31,6 +31,7 @@ class CompiledPPO(MaskablePPO):
     """For an `OfferedMovesPolicy` on the CPU. A callback is not shown each step."""
 
     policy: OfferedMovesPolicy
+    batch_size: int
 
     def __init__(
         self,

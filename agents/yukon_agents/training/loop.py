@@ -9,6 +9,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 from typing import cast
 
 import numpy as np
@@ -207,23 +208,28 @@ class Training:
                 _chart(board, row)
             yield board
 
-    def run(self, folder: RunFolder) -> None:
-        """Learn until the budget is spent. After Ctrl-C or SIGTERM, save and pass the signal on."""
-        with _naming_failures(self._config.policy):
-            self._run(folder)
+    def run(self, folder: RunFolder, permit: Path | None = None) -> None:
+        """Learn until the budget is spent. After Ctrl-C or SIGTERM, save and pass the signal on.
 
-    def _run(self, folder: RunFolder) -> None:
+        A run of a sweep shows no progress, and also saves and stops once its `permit` is gone.
+        """
+        with _naming_failures(self._config.policy):
+            self._run(folder, permit)
+
+    def _run(self, folder: RunFolder, permit: Path | None) -> None:
         config, progress = self._config, self.progress
         validation, note = Validation(config, self._user_code), ""
         every = config.validate_every
         row_every = max(1, every // _ROWS_A_VALIDATION)
         # This compiles the kernels, which should not use up a budget of minutes.
         validation.score(self._playing_checkpoint(), most=8)
-        bar = progress_bar(f"Training {config.game}", progress.fraction(config))
+        bar = progress_bar(f"Training {config.game}", progress.fraction(config), quiet=bool(permit))
         with self._board(folder) as board, _deferred_signals() as caught, bar as show:
             saved_at = time.monotonic()
             began = saved_at - progress.seconds
-            while not progress.is_finished(config) and not caught:
+            while (
+                not progress.is_finished(config) and not caught and (not permit or permit.exists())
+            ):
                 before = progress.steps
                 self._learn_a_round()
                 progress.seconds = time.monotonic() - began

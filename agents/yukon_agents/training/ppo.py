@@ -144,7 +144,7 @@ class PPOLearner:
             seed=config.seed,
             device=config.device,
         )
-        self.games.tally = getattr(self.model, "tally", Counter())
+        self.games.tally = self.model.tally if isinstance(self.model, CompiledPPO) else Counter()
         self.model.set_logger(Logger(None, []))
         form: Any = self.model.policy
         self.form: TorchForm = (

@@ -1,9 +1,9 @@
-"""`train`: a run's folder, the training, and the closing table."""
+"""One run: its folder, the training, and the closing table."""
 
 import contextlib
 import itertools
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,20 +19,14 @@ from yukon_agents.storage.run_folder import RunFolder
 from yukon_agents.storage.settings import Config
 from yukon_agents.storage.summaries import Summary
 from yukon_agents.support.console import printable, say
-from yukon_agents.support.isolation import own_torch_state
 from yukon_agents.support.limits import USUAL_DEALS
 from yukon_agents.support.user_code import is_import_name
 from yukon_agents.training.progress import settled_progress
-from yukon_agents.training.request import Request, read_request
-from yukon_env.deal_lists import Deals
+from yukon_agents.training.request import Request
 from yukon_env.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
-    from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
-    from stable_baselines3.common.callbacks import BaseCallback
-
-    from yukon_agents.vec_env import RewardFunction
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,7 +59,7 @@ class Run(StoredRun, Displayed):
     __repr__ = Displayed.__repr__
 
 
-def _opened(folder: RunFolder, user_code: UserCode) -> Run:
+def opened(folder: RunFolder, user_code: UserCode) -> Run:
     return Run(
         folder.path, user_code, load_checkpoint(folder.latest).about["steps"], folder.evaluation()
     )
@@ -80,7 +74,7 @@ def load_run(path: PathLike, *, allow_import: bool = False) -> Run:
     """
     folder = RunFolder(as_path("a run", path))
     settled_progress(folder, folder.config(), extends=False)
-    return _opened(folder, UserCode.allowing(allow_import))
+    return opened(folder, UserCode.allowing(allow_import))
 
 
 def _new_folder(config: Config) -> Path:
@@ -103,24 +97,38 @@ def _working_in(folder: RunFolder) -> Iterator[None]:
         raise
 
 
-def _close(folder: RunFolder, request: Request, workers: int | None) -> Run:
-    config, run = request.config, _opened(folder, request.user_code)
-    if run.evaluation or config.closing == "none":
-        return run
-    report = evaluate(
-        {"random": "random", "greedy": "greedy", str(folder.path): run},
+def closing_table(
+    players: Mapping[str, Run | list[Run]], configs: Sequence[Config], workers: Workers
+) -> Summary:
+    """The `configs` are the players', and agree on the rules and the deals."""
+    config, efforts = configs[0], [each.effort for each in configs if each.algorithm == "planner"]
+    is_users = any(is_import_name(each.policy) for each in configs)
+    return evaluate(
+        {"random": "random", "greedy": "greedy", **players},
         deals=config.closing,
         count=config.test_deals or USUAL_DEALS[config.game],
         seed=config.seed,
-        effort=config.effort if config.algorithm == "planner" else None,
-        workers=1 if is_import_name(config.policy) else workers,
+        effort=min(efforts, default=None),
+        workers=1 if is_users else workers.processes,
+        cluster=None if is_users else workers.cluster,
         **config.rules.options(),
-    )
-    folder.write_json(folder.evaluation_file, report.to_dict())
-    return _opened(folder, request.user_code)
+    ).to_dict()
 
 
-def _begin(path: Path | None, request: Request, workers: int | None) -> Run:
+def _close(folder: RunFolder, request: Request, workers: int | None) -> Run:
+    config, run = request.config, opened(folder, request.user_code)
+    if run.evaluation or config.closing == "none":
+        return run
+    table = closing_table({str(folder.path): run}, [config], Workers(workers))
+    folder.write_json(folder.evaluation_file, table)
+    return opened(folder, request.user_code)
+
+
+def create(folder: RunFolder, request: Request, command: list[str]) -> None:
+    folder.create(request.config, command, request.pool.content if request.pool else None)
+
+
+def begin_run(path: Path | None, request: Request, workers: int | None) -> Run:
     if path:
         RunFolder(path).require_unused()
     from yukon_agents.training.loop import Training
@@ -132,13 +140,13 @@ def _begin(path: Path | None, request: Request, workers: int | None) -> Run:
         folder.path.mkdir(parents=True, exist_ok=True)
     with sole_use(folder.path, folder.lock):
         folder.require_unused()  # Another process may have come first.
-        folder.create(request.config, sys.argv, request.pool.content if request.pool else None)
+        create(folder, request, sys.argv)
         with _working_in(folder):
             training.run(folder)
             return _close(folder, request, workers)
 
 
-def _resume(folder: RunFolder, request: Request, workers: int | None) -> Run:
+def resume_run(folder: RunFolder, request: Request, workers: int | None) -> Run:
     with sole_use(folder.path, folder.lock), _working_in(folder):
         progress = settled_progress(folder, request.config, request.extends)
         if not progress.is_finished(request.config):
@@ -148,61 +156,3 @@ def _resume(folder: RunFolder, request: Request, workers: int | None) -> Run:
             training.resume(folder, progress)
             training.run(folder)
         return _close(folder, request, workers)
-
-
-def train(
-    *,
-    config: PathLike | None = None,
-    run: PathLike | None = None,
-    resume: bool = False,
-    policy: "str | type[MaskableActorCriticPolicy] | None" = None,
-    policy_kwargs: Mapping[str, Any] | str | None = None,
-    reward: "str | RewardFunction | None" = None,
-    callback: "str | BaseCallback | list[BaseCallback] | None" = None,
-    deals: Deals | None = None,
-    init: PathLike | None = None,
-    allow_import: bool = False,
-    workers: int | None = None,
-    **settings: object,
-) -> Run:
-    """Train an agent in a run folder, with validation, checkpoints and exact resuming.
-
-    Args:
-        config: A YAML recipe. The other arguments override it.
-        run: The run's folder. By default, a new one under `runs/`.
-        resume: Carry on with the run in `run`. Give a larger `steps` or `minutes` to extend it.
-        policy: `"moves"`, `"graph"`, `"flat"`, or your subclass of `MaskableActorCriticPolicy`.
-            That is shown plain observations, of shape (163,), unless you set `encoding`.
-        policy_kwargs: The arguments of your policy class.
-        reward: `"progress"`, `"win"`, or a `RewardFunction`.
-        callback: A callback of Stable-Baselines3, or a list. If it returns False, the run ends.
-        deals: A pool to train on, as in `evaluate`. By default, every game is a fresh deal.
-            `validation` and `test` deals are refused.
-        init: Start from the weights of a run, a checkpoint or a shipped network: `"ppo"` is this
-            game's, and `"ppo-alaska"` Alaska's. They may be of any game and mode.
-        allow_import: Let a resumed run, or an `init`, import the code that it names. Passing the
-            same parts again does instead.
-        workers: Processes for the closing table.
-        **settings: Any other setting of a recipe, such as `game`, `steps`, `seed`, a house rule, or
-            `closing="validation"`. Each part above may also be given as `"module:name"`.
-    """
-    parts = {
-        "policy": policy,
-        "policy_kwargs": policy_kwargs,
-        "reward": reward,
-        "callback": callback,
-    }
-    arguments = {**parts, "deals": deals, "init": init, **settings}
-    arguments = {k: v for k, v in arguments.items() if v is not None or k == "closing"}
-    recipe, path = (
-        None if p is None else as_path(k, p) for k, p in (("config", config), ("run", run))
-    )
-    Workers(workers).local_count()
-    if resume and path is None:
-        raise InputError("--resume needs --run, the folder of the run")
-    resumed = RunFolder(path) if resume and path else None
-    request = read_request(recipe, arguments, resumed, allow_import)
-    if isinstance(run, StoredRun):
-        request = request._replace(user_code=run.user_code | request.user_code)
-    with own_torch_state():
-        return _resume(resumed, request, workers) if resumed else _begin(path, request, workers)

@@ -41,7 +41,14 @@ class GraphNetwork(Network):
     algorithm = "ppo"
     encoding = "observation"
     settings = MappingProxyType(
-        {"width": 32, "layers": 3, "envs": 128, "batch_size": 256, "learning_rate": 3e-3}
+        {
+            "width": 32,
+            "layers": 3,
+            "envs": 128,
+            "batch_size": 256,
+            "learning_rate": 3e-3,
+            "value_weight": 10,
+        }
     )
 
     def __init__(self, checkpoint: Checkpoint, rules: Rules, user_code: UserCode) -> None:

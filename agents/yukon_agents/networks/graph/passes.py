@@ -127,15 +127,15 @@ def _heads_forward(
         add_vector(rows[move, KIND * width :], mean, width)
         add_vector(rows[move, KIND * width :], kinds[moves[move, KIND]], width)
     forward(scorer, len(moves))
-    forward(critic, np.int64(1))
+    forward(critic, len(critic.values[0]))
 
 
 @helper
 def _heads_backward(
     kind_gradients: Array, slopes: Array, scorer: Perceptron, critic: Perceptron, moves: Array
 ) -> None:
-    backward(scorer, len(moves), np.bool_(True))
-    backward(critic, np.int64(1), np.bool_(True))
+    backward(scorer, len(moves), True)
+    backward(critic, len(critic.values[0]), True)
     mean, rows, width = critic.slopes[0][0], scorer.slopes[0], slopes.shape[1]
     fill_with_zeros(slopes)
     for move in range(len(moves)):

@@ -77,7 +77,7 @@ def _backward(
             for slot in range(len(slopes)):
                 slopes[slot, _WORTH] *= slope
             start = stop
-        backward(net, rows, np.bool_(False))
+        backward(net, rows, False)
 
 
 class MovesPasses(Passes):
