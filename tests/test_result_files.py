@@ -140,3 +140,13 @@ def test_files_of_every_format_open(yukon, monkeypatch):
     )
     dataset = minari.load_dataset("games-v0")
     assert (dataset.recover_environment().reset(seed=1)[0] == dataset[1].observations[0]).all()
+
+
+def test_a_file_from_before_the_twins_rule_is_carried_on_without_it(yukon):
+    whole = (FIXTURES / "verdicts-format-1.jsonl").read_text()
+    Path("old.jsonl").write_text(whole.splitlines(keepends=True)[0])
+    line = "solve --game yukon --deals 1000000000033:1000000000036 --max-states 30000 --workers 1"
+    assert "`twins`, which stays off" in yukon.notice(line, "--out", "old.jsonl")
+    assert rows_in("old.jsonl") == rows_in(FIXTURES / "verdicts-format-1.jsonl")
+    yukon.text(line, "--out", "new.jsonl")
+    assert "different settings" in yukon.error(line, "--out", "new.jsonl", "--without", "twins")

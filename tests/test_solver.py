@@ -6,7 +6,7 @@ from helpers import GAMES, MODES, ONE_COLUMN, late_position, make, wins
 from plain_rules import PlainGame
 
 from yukon_env import InputError, Position
-from yukon_env.engine import NAMES, layout_states, rules_of
+from yukon_env.engine import NAMES, layout_states, numbered_states, rules_of
 from yukon_env.solver import RULES, VERDICTS, Verdict, solve, solve_states
 from yukon_env.text import one_line, parse_move, parse_position
 
@@ -20,7 +20,7 @@ def test_no_reference_verdict_is_contradicted(shared, game):
     rows = [line.split("\t") for line in lines if "|" in line]
     starts = layout_states(rules_of(game), [parse_position(row[0]) for row in rows])
     ours = [VERDICTS[verdict] for verdict in solve_states(starts, 100_000).verdicts]
-    assert ours.count("unknown") <= {"russian": 0, "alaska": 5, "yukon": 25}[game]
+    assert ours.count("unknown") <= {"russian": 0, "alaska": 5, "yukon": 15}[game]
     for (position, theirs, _), verdict in zip(rows, ours, strict=True):
         assert {verdict, theirs} != {"won", "lost"}, position
 
@@ -37,6 +37,32 @@ def test_each_pruning_rule_agrees_with_unpruned_search(game):
         decided = (plain != UNKNOWN) & (pruned != UNKNOWN)
         assert decided.sum() > 5500
         assert np.array_equal(plain[decided], pruned[decided])
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [rules_of("alaska"), rules_of("alaska", foundation_returns=False), rules_of("yukon")],
+    ids=str,
+)
+@pytest.mark.parametrize("without", [[], ["deadlock", "safe_moves"]], ids=["pruned", "plain"])
+def test_the_game_without_twins_agrees_with_the_real_one(rules, without, monkeypatch):
+    # Small positions are otherwise decided before they get there.
+    monkeypatch.setattr("yukon_env.solver.api._FIRST_LOOK", 1)
+    rng = random.Random(str(rules))
+    small = layout_states(rules, [late_position(rng, 6, 30) for _ in range(5000)])
+    starts = np.concatenate([small, numbered_states(rules, range(150))]).astype(small.dtype)
+    real = solve_states(starts, 20_000, without=["twins"], with_moves=False)
+    relaxed = solve_states(starts, 20_000, without=without)
+    decided = (real.verdicts != UNKNOWN) & (relaxed.verdicts != UNKNOWN)
+    assert decided.sum() > 4900
+    assert np.array_equal(real.verdicts[decided], relaxed.verdicts[decided])
+    assert ((real.verdicts == LOST) & (real.states > 10)).sum() > 50
+
+
+def test_twins_decide_a_deal_that_the_real_search_cannot():
+    position = Position.deal("yukon", "validation:482")
+    assert solve(position, 300_000, without=["twins"]).verdict == "unknown"
+    assert solve(position, 300_000).verdict == "lost"
 
 
 @every_game

@@ -51,6 +51,13 @@ def start(state: State, unseen: int) -> Reach:
 
 
 @inline
+def from_tops(state: State, tops: int, lifted: int) -> Reach:
+    """A start at which `lifted` cards are already out of the way. Returns must be of no help."""
+    to_empty = TO_EMPTY[state.rules] if has(tops, GROUND) else 0
+    return Reach(lifted, tops, state.home, _children_of(state, tops & DECK) | to_empty)
+
+
+@inline
 def _can_land(state: State, card: int, parents: int, lifted: int) -> bool:
     """Whether one of `parents` is not on top of `card`, or has a way to get off it."""
     while parents:

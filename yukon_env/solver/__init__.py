@@ -9,9 +9,11 @@ from yukon_env.solver.api import (
     checked_limit,
     solve,
     solve_states,
+    uses_twins,
 )
-from yukon_env.solver.dives import VERDICTS, Verdict, Workspace, new_workspace, search
+from yukon_env.solver.dives import search
 from yukon_env.solver.pruning import RULES, pruning_bits
 from yukon_env.solver.shortening import shorten
+from yukon_env.solver.workspace import VERDICTS, Verdict, Workspace, new_workspace
 
 __all__ = ["Solution", "solve"]

@@ -5,29 +5,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from yukon_env.compiled import Array, kernel
-from yukon_env.engine import replays_to_a_win
+from yukon_env.compiled import Array, helper, kernel
+from yukon_env.engine import State, replays_to_a_win
 from yukon_env.errors import InputError, whole_number
 from yukon_env.position import Position
-from yukon_env.solver.dives import (
-    VERDICTS,
-    Verdict,
-    Workspace,
-    is_paused,
-    new_workspace,
-    search_on,
-)
-from yukon_env.solver.pruning import pruning_bits
+from yukon_env.solver import dives, twin_dives
+from yukon_env.solver.pruning import HAS_TWINS, TWINS, pruning_bits
 from yukon_env.solver.shortening import shorten
+from yukon_env.solver.workspace import VERDICTS, Verdict, Workspace, is_paused, new_workspace
 from yukon_env.text import MOVE_NAMES
 
-# Raise it whenever verdicts at a limit, state counts or solutions change.
+# Raise it whenever verdicts at a limit, state counts or solutions change, unless a rule that can
+# be switched off is the only cause.
 SOLVER_VERSION = 1
 DEFAULT_MAX_STATES = 3_000_000
 MAX_STATES = 200_000_000
 _MAX_SOLUTION = 1000
 _STATES_A_CALL = 100_000
 _BYTES_A_STATE = 52
+_FIRST_LOOK = 2000  # positions of the real game, which decide most deals
+_PLANS = 8  # relaxed wins to try to follow, before the real game gets what is left
 
 
 class Solution(NamedTuple):
@@ -66,36 +63,54 @@ class Solved(NamedTuple):
     lines: Lines
 
 
+@helper
+def _keep_win(start: State, length: int, work: Workspace, lines: Lines, index: int) -> None:
+    if lines.actions.shape[1]:
+        length = shorten(start, work.line[:length], work.keys)
+        if length > _MAX_SOLUTION:
+            raise RuntimeError("a solution is too long to store; please report this deal")
+        lines.lengths[index] = length
+        for step in range(length):
+            lines.actions[index, step] = work.line[step]
+    if not replays_to_a_win(start, work.line[:length]):
+        raise RuntimeError("a solution does not replay; please report this deal")
+
+
 @kernel
 def _solve_some(
     starts: Array,
     index: int,
     pruning: int,
-    max_states: int,
-    budget: int,
+    limit: int,
+    relaxed: bool | None,
     work: Workspace,
     out: Solved,
 ) -> int:
-    """Enter about `budget` positions from `index`, and return the first unfinished one."""
-    lines = out.lines
+    """Search undecided positions from `index` for a moment, and return the first unfinished one.
+
+    `relaxed` is True or None, so that a game without twins never compiles their search.
+    """
+    budget = _STATES_A_CALL
     while index < len(starts) and budget > 0:
-        start = starts[index]
-        verdict, entered, length = search_on(start, pruning, max_states, budget, work)
-        if is_paused(work):
-            break
-        out.verdicts[index], out.states[index] = verdict, entered
-        if verdict == Verdict.WON:
-            if lines.actions.shape[1]:
-                length = shorten(start, work.line[:length], work.keys)
-                if length > _MAX_SOLUTION:
-                    raise RuntimeError("a solution is too long to store; please report this deal")
-                lines.lengths[index] = length
-                for step in range(length):
-                    lines.actions[index, step] = work.line[step]
-            if not replays_to_a_win(start, work.line[:length]):
-                raise RuntimeError("a solution does not replay; please report this deal")
-        index, budget = index + 1, budget - entered
+        start, left = starts[index], limit - out.states[index]
+        if out.verdicts[index] == Verdict.UNKNOWN and left > 0:
+            if relaxed is None:
+                verdict, entered, length = dives.search_on(start, pruning, left, budget, work)
+            else:
+                verdict, entered, length = twin_dives.search_on(start, pruning, left, budget, work)
+            if is_paused(work):
+                break
+            out.verdicts[index], budget = verdict, budget - entered
+            out.states[index] += entered
+            if verdict == Verdict.WON:
+                _keep_win(start, length, work, out.lines, index)
+        index += 1
     return index
+
+
+def uses_twins(rules: int, max_states: int, without: Collection[str]) -> bool:
+    """Whether the `twins` rule can change a result. `rules` is a `Rules.code`."""
+    return bool(HAS_TWINS[rules] and max_states > _FIRST_LOOK and pruning_bits(without) & TWINS)
 
 
 def checked_limit(max_states: object) -> int:
@@ -109,10 +124,11 @@ def solve_states(
     without: Collection[str] = (),
     with_moves: bool = True,
 ) -> Solved:
+    """The `starts` all have the same rules."""
     count, max_states, pruning = len(starts), checked_limit(max_states), pruning_bits(without)
     room = _MAX_SOLUTION if with_moves else 0
     lines = Lines(np.zeros(count, np.int16), np.empty((count, room), np.int16))
-    out = Solved(np.empty(count, np.int8), np.empty(count, np.int64), lines)
+    out = Solved(np.full(count, Verdict.UNKNOWN.value, np.int8), np.zeros(count, np.int64), lines)
     try:
         work = new_workspace(max_states)
     except MemoryError as error:
@@ -120,9 +136,17 @@ def solve_states(
             f"the solver needs up to {_BYTES_A_STATE * max_states / 1e9:.1f} GB for "
             f"{max_states:,} positions; lower max_states"
         ) from error
-    starts, done = np.ascontiguousarray(starts), 0
-    while done < count:
-        done = _solve_some(starts, done, pruning, max_states, _STATES_A_CALL, work, out)
+    starts = np.ascontiguousarray(starts)
+    # For each search in turn: how many positions it may bring a deal to, and if it is relaxed.
+    turns: list[tuple[int, bool | None]] = [(max_states, None)]
+    if count and uses_twins(starts["rules"][0], max_states, without):
+        turns = [(_FIRST_LOOK, None), *[(max_states, True)] * _PLANS, *turns]
+    for limit, relaxed in turns:
+        done = 0
+        while done < count:
+            done = _solve_some(starts, done, pruning, limit, relaxed, work, out)
+        if Verdict.UNKNOWN.value not in out.verdicts:
+            break
     return out
 
 
@@ -134,7 +158,8 @@ def solve(
     Args:
         position: Any position with no unknown card, under any rules.
         max_states: Give up, with the verdict `unknown`, after entering this many positions.
-        without: Pruning rules to switch off: `deadlock`, `safe_moves`, `no_returns` or `all`.
+        without: Pruning rules to switch off: `deadlock`, `safe_moves`, `no_returns`, `twins`
+            or `all`.
     """
     if not isinstance(position, Position):
         raise InputError(f"solve takes a Position, not {type(position).__name__}")

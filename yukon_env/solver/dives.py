@@ -6,33 +6,27 @@ resumes from a randomly chosen stage. That spreads the effort as restarts would,
 position twice, so proving a loss costs nothing extra.
 """
 
-from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from yukon_env.compiled import (
     Array,
     bit_count,
-    draw_below,
     helper,
     inline,
     keyset,
-    lowest_bit,
     overwrite,
     scramble,
     stack_array,
 )
 from yukon_env.engine import (
-    CARDS,
     FOUNDATION,
     GROUND,
     MAX_MOVES,
-    STATE,
     State,
     card_of,
     destination_of,
-    has,
     is_irreversible,
     is_next_home,
     is_safe_home,
@@ -45,47 +39,11 @@ from yukon_env.engine import (
     turns_a_card,
 )
 from yukon_env.solver.pruning import ALL_RULES, DEADLOCK, NO_RETURNS, SAFE_MOVES, sound_rules
+from yukon_env.solver.twins import stuck_cards
+from yukon_env.solver.workspace import DIVE, Verdict, Workspace, dequeue, enqueue, trace
 
-
-class Verdict(IntEnum):
-    WON = 0
-    LOST = 1
-    UNKNOWN = 2
-
-
-VERDICTS = tuple(verdict.name.lower() for verdict in Verdict)
-
-_DIVE = 200
 _JITTER = 15
-_STAGES = CARDS + 1
 _NONE = -1
-_SCALARS = 5
-
-
-class Workspace(NamedTuple):
-    """The memory of a search. The first five arrays have an entry for each position entered."""
-
-    keys: Array
-    parents: Array
-    moves: Array  # the move that led here
-    queued_next: Array  # the next position in the same stage's queue
-    line: Array  # the moves from the start to one position
-    table: Array
-    dive: Array  # the states along the current dive
-    cursor: Array  # where a paused search stands, and then both ends of each stage's queue
-
-
-def new_workspace(max_states: int) -> Workspace:
-    return Workspace(
-        np.empty(max_states, np.int64),
-        np.empty(max_states, np.int32),
-        np.empty(max_states, np.int16),
-        np.empty(max_states, np.int32),
-        np.empty(max_states, np.int16),
-        keyset.new_table(max_states),
-        np.empty(_DIVE + 2, STATE),
-        np.zeros(_SCALARS + 2 * _STAGES, np.int64),
-    )
 
 
 @inline
@@ -124,29 +82,6 @@ def _best_new_move(state: State, pruning: int, table: Array, size: int, salt: in
     return best
 
 
-@inline
-def _stage(state: State) -> int:
-    """How many cards are still to be moved off something that they do not fit."""
-    stage = 0
-    for card in range(CARDS):
-        stage += not (has(state.home, card) or lies_on_a_fit(state, card))
-    return stage
-
-
-@helper
-def _trace(work: Workspace, node: int) -> int:
-    """Write the moves from the start to `node` into `work.line`, and return how many."""
-    length = 0
-    while node != 0:
-        work.line[length] = work.moves[node]
-        node = work.parents[node]
-        length += 1
-    for index in range(length // 2):
-        other = length - 1 - index
-        work.line[index], work.line[other] = work.line[other], work.line[index]
-    return length
-
-
 @helper
 def search_on(
     start: State, pruning: int, max_states: int, pause: int, work: Workspace
@@ -157,8 +92,6 @@ def search_on(
     carries on. That lets Python see a Ctrl-C.
     """
     keys, table, dive, cursor = work.keys, work.table, work.dive, work.cursor
-    first, last = cursor[_SCALARS : _SCALARS + _STAGES], cursor[_SCALARS + _STAGES :]
-    # `waiting` is the set of stages whose queue is not empty.
     entered, size, waiting, node, stream = cursor[0], cursor[1], cursor[2], cursor[3], cursor[4]
     pruning &= sound_rules(start)
     cursor[0] = 0
@@ -174,9 +107,9 @@ def search_on(
     pause += entered
     while entered < pause:
         overwrite(dive[0], start)
-        for action in work.line[: _trace(work, node)]:
+        for action in work.line[: trace(work, node)]:
             play(dive[0], action)
-        depth, dive_end = 0, entered + _DIVE
+        depth, dive_end = 0, entered + DIVE
         while depth >= 0 and entered < dive_end:
             state = dive[depth]
             action = _best_new_move(state, pruning, table, size, stream)
@@ -191,7 +124,7 @@ def search_on(
             keys[entered], work.parents[entered], work.moves[entered] = child.key, node, action
             entered += 1
             if is_won(child):
-                return Verdict.WON, entered, _trace(work, entered - 1)
+                return Verdict.WON, entered, trace(work, entered - 1)
             size = keyset.add_last(table, size, keys[:entered])
             if not (
                 pruning & DEADLOCK
@@ -201,35 +134,14 @@ def search_on(
                 depth, node = depth + 1, entered - 1
 
         for unfinished in range(depth, -1, -1):
-            stage = _stage(dive[unfinished])
-            if has(waiting, stage):
-                work.queued_next[last[stage]] = node
-            else:
-                first[stage] = node
-            last[stage] = node
-            waiting |= 1 << stage
+            waiting = enqueue(work, waiting, bit_count(stuck_cards(dive[unfinished])), node)
             node = work.parents[node]
         if not waiting:
             return Verdict.LOST, entered, 0
-
-        stream, skipped = draw_below(stream, bit_count(waiting))
-        stages = waiting
-        for _ in range(skipped):
-            stages &= stages - 1
-        stage = lowest_bit(stages)
-        node = first[stage]
-        if node == last[stage]:
-            waiting ^= 1 << stage
-        else:
-            first[stage] = work.queued_next[node]
+        waiting, stream, node = dequeue(work, waiting, stream)
 
     cursor[0], cursor[1], cursor[2], cursor[3], cursor[4] = entered, size, waiting, node, stream
     return Verdict.UNKNOWN, entered, 0
-
-
-@inline
-def is_paused(work: Workspace) -> bool:
-    return bool(work.cursor[0] != 0)
 
 
 @inline

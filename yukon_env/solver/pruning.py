@@ -9,18 +9,24 @@ the same, as a card that is home must stay out of play; `is_safe_home` has the a
 `deadlock` stops where some card cannot go home even in the relaxation. It holds in every game.
 Where returns cannot help, as in Alaska, the relaxation leaves them out, so there `deadlock` relies
 on the argument for `no_returns`, even when that rule is switched off.
+
+`twins` takes a position that a short search has not decided to the relaxed game of `twins.py`,
+which has the argument. It too relies on that for `no_returns`. It saves nothing unless cards have
+two parents, and only kings may fill an empty column.
 """
 
 from collections.abc import Collection
 
 from yukon_env.compiled import inline
-from yukon_env.engine import RETURNS_HELP, State
+from yukon_env.engine import KINGS, ONE_PARENT, RETURNS_HELP, TO_EMPTY, State
 from yukon_env.errors import InputError, one_of, quoted
 
-RULES = ("deadlock", "safe_moves", "no_returns")
-DEADLOCK, SAFE_MOVES, NO_RETURNS = (1 << index for index in range(len(RULES)))
+RULES = ("deadlock", "safe_moves", "no_returns", "twins")
+DEADLOCK, SAFE_MOVES, NO_RETURNS, TWINS = (1 << index for index in range(len(RULES)))
 ALL_RULES = (1 << len(RULES)) - 1
 _NEED_USELESS_RETURNS = SAFE_MOVES | NO_RETURNS
+# Indexed [Rules.code].
+HAS_TWINS = ~ONE_PARENT & ~RETURNS_HELP & (TO_EMPTY == KINGS)
 
 
 @inline

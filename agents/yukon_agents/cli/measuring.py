@@ -150,7 +150,7 @@ def solve(
     max_states: MaxStates = SOLVE_STATES,
     without: Annotated[
         list[str] | None,
-        Parameter(help="A pruning rule to switch off: deadlock, safe_moves, no_returns or all."),
+        Parameter(help="A rule to switch off: deadlock, safe_moves, no_returns, twins or all."),
     ] = None,
     where: WorkerOptions = ALL_CORES,
     out: Out = None,

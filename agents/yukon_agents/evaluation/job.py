@@ -38,6 +38,7 @@ from yukon_env.solver import (
     checked_limit,
     pruning_bits,
     solve_states,
+    uses_twins,
 )
 from yukon_env.text import one_line
 
@@ -114,10 +115,11 @@ class Job:
 
     def digest(self, deals: DealList) -> str:
         players = [(player.name, player.identity, player.effort) for player in self.players]
-        solver = (SOLVER_VERSION, int(self.max_states), pruning_bits(self.without))
+        solver = (SOLVER_VERSION, int(self.max_states), pruning_bits([*self.without, "twins"]))
         # What format 1 did not have is added only when used, so that its digests still hold.
         later = [each for each in (self.rules.house_rules(), self.resign) if each not in ({}, None)]
-        settings = (solver, players, int(self.seed), self.winnable_only, *later)
+        twins = ["twins"] * uses_twins(self.rules.code, self.max_states, self.without)
+        settings = (solver, players, int(self.seed), self.winnable_only, *later, *twins)
         text = repr((self.rules.game, self.rules.mode, deals.identity, settings))
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 

@@ -1,5 +1,6 @@
 """Carrying on with a result file. Its rows are trusted only as far as they can be checked."""
 
+import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import numpy as np
 from yukon_agents.evaluation.job import ChunkRunner, Job, Outcomes
 from yukon_agents.evaluation.play import ENDINGS, no_games, wins_replay
 from yukon_agents.storage.files import replace_file
-from yukon_agents.storage.results import Row, as_lines, read_rows
+from yukon_agents.storage.results import Row, as_lines, first_rows, read_rows
 from yukon_agents.support.console import say
 from yukon_env.deal_lists import DealList
 from yukon_env.envs import STEP_LIMIT, End
@@ -19,6 +20,16 @@ from yukon_env.text import parse_move, read_lines
 _SAMPLE = 12
 _WINS_AT_ONCE = 512
 _ADVICE = "choose another file, or delete it"
+
+
+def as_begun(path: Path, job: Job, deals: DealList) -> Job:
+    """A file that was begun without the `twins` rule, as all were in 0.1, goes on without it."""
+    plainer = dataclasses.replace(job, without=[*job.without, "twins"])
+    for row in first_rows(path, 1):
+        if row.get("job") == plainer.digest(deals) != job.digest(deals):
+            say(f"{path} was begun without the solver's rule `twins`, which stays off.")
+            return plainer
+    return job
 
 
 class StoredRows:
