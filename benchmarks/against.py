@@ -16,7 +16,7 @@ from timing import YUKON, compare, run, seconds
 
 ROOT = Path(__file__).parents[1]
 SOLVED = {"russian": 2000, "alaska": 150, "yukon": 60}
-ROUNDS = {"steps": 151, "solver": 31, "training": 3, "two workers": 3}
+ROUNDS = {"steps": 151, "solver": 31, "training": 3, "two workers": 3, "make train": 1}
 
 
 def solving(game: str) -> Callable[[], float]:
@@ -39,6 +39,26 @@ def training(game: str) -> Callable[[], float]:
     return samples_a_second
 
 
+def make_train(cache: str) -> Callable[[], float]:
+    """The speed of what `make train` runs, with the kernels `compiled` or `compiling`."""
+    import yukon_env
+
+    makefile = Path(yukon_env.__file__).parents[1] / "Makefile"
+    recipe = subprocess.check_output(["make", "-nsf", makefile, "-o", ".venv/.core", "train"])
+
+    def runs_a_second() -> float:
+        with tempfile.TemporaryDirectory() as folder:
+            command = [*YUKON, "train", *recipe.decode().split()[2:], "--run", f"{folder}/run"]
+            cold = {"NUMBA_CACHE_DIR": f"{folder}/cache"} if cache == "compiling" else {}
+            spent = run(command, **cold)[0]
+            table = json.loads(Path(folder, "run", "evaluation.json").read_text())
+        row = table["agents"][-1]
+        print(f"  {spent:.0f} s, {row['wins']} wins of {row['deals']:,}", file=sys.stderr)
+        return 1 / spent
+
+    return runs_a_second
+
+
 def serve() -> None:
     """Take each measure that is named on standard input, and print its rate."""
     from environment import batched, single
@@ -48,6 +68,7 @@ def serve() -> None:
         "steps": lambda game: single(game, 10_000) if "-" in game else batched(game, 1024, 200),
         "solver": solving,
         "training": training,
+        "make train": make_train,
         "two workers": lambda _: lambda: 300_000 / run(many)[0],
     }
     measures: dict[str, Callable[[], float]] = {}
@@ -55,7 +76,8 @@ def serve() -> None:
         if line not in measures:
             kind, game = line.strip().split(": ")
             measures[line] = makers[kind](game)
-            measures[line]()  # Compiles the kernels.
+            if kind != "make train":
+                measures[line]()  # Compiles the kernels.
         print(measures[line](), flush=True)
 
 
@@ -80,7 +102,8 @@ def main(commit: str, *wanted: str) -> None:
         subprocess.check_call(["git", "-C", other, "checkout", "--quiet", commit])
     ours, theirs = version_in(ROOT), version_in(other)
     names = [f"{kind}: {game}" for kind in ("steps", "solver", "training") for game in SOLVED]
-    for name in ("steps: RussianSolitaire-v0", *names, "two workers: russian"):
+    names += ["two workers: russian", "make train: compiled", "make train: compiling"]
+    for name in ("steps: RussianSolitaire-v0", *names):
         if wanted and not name.startswith(wanted):
             continue
         pairs = [(ours(name), theirs(name)) for _ in range(ROUNDS[name.split(": ")[0]])]

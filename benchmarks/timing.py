@@ -34,5 +34,5 @@ def run(command: list[str], **variables: str) -> tuple[float, float]:
 
 
 def compare(what: str, ours: float, theirs: float, unit: str) -> None:
-    digits = 0 if theirs > 100 else 2
+    digits = 0 if theirs > 100 else 2 if theirs > 0.1 else 4
     print(f"{what}: {ours:,.{digits}f} over {theirs:,.{digits}f} {unit} = {ours / theirs:.2f}x")
