@@ -41,14 +41,7 @@ class GraphNetwork(Network):
     algorithm = "ppo"
     encoding = "observation"
     settings = MappingProxyType(
-        {
-            "width": 32,
-            "layers": 3,
-            "envs": 128,
-            "batch_size": 256,
-            "learning_rate": 3e-3,
-            "value_weight": 10,
-        }
+        {"width": 32, "layers": 3, "batch_size": 512, "entropy": 0.01, "value_weight": 10}
     )
 
     def __init__(self, checkpoint: Checkpoint, rules: Rules, user_code: UserCode) -> None:

@@ -22,6 +22,8 @@ from yukon_env.engine import CARDS, Rules
 from yukon_env.errors import InputError
 
 _INVERSE_LINKS = {5: [0, 2, 1, 4, 3], 7: [0, 2, 1, 5, 6, 3, 4]}
+# Without decay the weights keep growing, until most units are dead and learning stalls.
+_ADAM = {"eps": 1e-5, "weight_decay": 0.1, "decoupled_weight_decay": True}
 _FIRST_SPREADS = {"embeddings": 0.2, "kinds": 0.2, "score": 0.01, "value": 0.01}
 
 
@@ -55,7 +57,7 @@ class CardGraphPolicy(OfferedMovesPolicy):
     under every house rule.
 
     Its `policy_kwargs` are `net_arch` (one equal width for each layer, `[32, 32, 32]`),
-    `optimizer_class` and `optimizer_kwargs`.
+    `optimizer_class` and `optimizer_kwargs` (Adam, with a decoupled weight decay of 0.1).
 
     Example:
         ```python
@@ -68,7 +70,8 @@ class CardGraphPolicy(OfferedMovesPolicy):
     buffer_class = _GraphBuffer
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **{"net_arch": [32] * 3, **kwargs})
+        usual = {"optimizer_kwargs": dict(_ADAM)} if "optimizer_class" not in kwargs else {}
+        super().__init__(*args, **{"net_arch": [32] * 3, **usual, **kwargs})
 
     def _build(self, lr_schedule: Schedule) -> None:
         self._rules, widths = rules_in(self.observation_space), self._hidden_widths()

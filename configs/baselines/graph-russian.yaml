@@ -1,0 +1,6 @@
+game: russian
+policy: graph
+steps: 1_000_000
+validate_every: 200_000
+validation_deals: 10_000
+test_deals: 100_000

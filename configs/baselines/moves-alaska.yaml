@@ -1,0 +1,5 @@
+game: alaska
+policy: moves
+steps: 1_000_000
+validate_every: 200_000
+validation_deals: 500
