@@ -10,6 +10,7 @@ from helpers import dask_cluster, start, wait_until
 
 import yukon_agents as agents
 from yukon_agents.storage.checkpoint import load_checkpoint
+from yukon_agents.training.methods import read_methods, usual_path
 
 SMALL = "--game alaska --envs 64 --batch-size 256 --validation-deals 20 --test-deals 20"
 
@@ -20,8 +21,8 @@ def digest(run):
 
 def test_recipes_and_seeds_end_in_one_table_and_one_chart(yukon):
     Path("wide.yaml").write_text("width: 96")
-    Path("own.yaml").write_text("reward: parts:reward")
-    Path("parts.py").write_text("def reward(step):\n    return step.turned\n")
+    Path("own.yaml").write_text("reward: swept:reward")
+    Path("swept.py").write_text("def reward(step):\n    return step.turned\n")
     line = f"train {SMALL} --steps 4096 --config wide.yaml own.yaml --seeds 3,5:7 --workers 2"
     result = yukon.json(line)
     rows = result["evaluation"]["agents"]
@@ -38,7 +39,7 @@ def test_recipes_and_seeds_end_in_one_table_and_one_chart(yukon):
 
     latest = Path(result["runs"]["own"][0], "latest.safetensors")
     written = latest.stat().st_mtime_ns
-    assert yukon.json(line)["runs"] == result["runs"]
+    assert f"{result['run']}\nReusing the finished runs that it holds: 6" in yukon.notice(line)
     assert latest.stat().st_mtime_ns == written
     assert "other settings: gamma" in yukon.error(f"{line} --run {result['run']} --gamma 0.9")
     assert "holds a single run" in yukon.error(f"{line} --run alone")
@@ -46,15 +47,26 @@ def test_recipes_and_seeds_end_in_one_table_and_one_chart(yukon):
 
 def test_parts_in_memory_reach_the_workers_and_a_sweep_can_be_extended(yukon):
     options = {"game": "yukon", "envs": 64, "validation_deals": 5, "closing": "none", "workers": 1}
-    first, longer = (
-        agents.train(seeds=range(2), reward=lambda step: step.homed, steps=steps, **options)
-        for steps in (1024, 3072)
-    )
+    options |= {"seeds": range(2), "reward": lambda step: step.homed}
+    first = agents.train(steps=1024, **options)
+    longer = agents.train(steps=3072, run=first.path, **options)
     assert (first.path, first.tables) == (longer.path, [])
     assert [run.steps for run in longer.runs["moves"]] == [3072, 3072]
     assert set(longer.to_frame()["seed"]) == {0, 1}
     report = agents.evaluate(longer.runs, game="yukon", deals="0:5", max_states=1, workers=1)
     assert report.won["moves"].shape == (2, 5)
+
+
+def test_a_sweep_does_not_find_the_runs_of_other_code(yukon):
+    def folder(reward, **others):
+        return usual_path(read_methods(None, "0:2", {"reward": reward, **others}, False))
+
+    Path("edited.py").write_text("reward = abs")
+    first = folder("edited:reward")
+    assert folder("edited:reward", steps=5, threads=2) == first
+    Path("edited.py").write_text("reward = len")
+    assert folder("edited:reward") != first
+    assert len({folder(lambda step, n=n: n * step.turned) for n in (1, 2)}) == 2
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import functools
 import hashlib
 import inspect
 import pickle
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,7 @@ import numpy as np
 
 from yukon_agents.players.base import Player
 from yukon_agents.support.isolation import own_torch_state
-from yukon_agents.support.user_code import blaming, import_from_here
+from yukon_agents.support.user_code import blaming, import_from_here, import_named
 from yukon_env.compiled import Array
 from yukon_env.encodings import encode, encoding_of, read_views
 from yukon_env.engine import Rules
@@ -102,6 +103,12 @@ def _saw_normalised(model: Any) -> bool:
     return bool(
         seen is None or seen.dtype != original.dtype or not np.isin(seen, range(-128, 128)).all()
     )
+
+
+def module_digest(name: str) -> str:
+    """Of the file that a `module:name` is imported from."""
+    import_named(name)
+    return file_digest(Path(getattr(sys.modules[name.partition(":")[0]], "__file__", None) or ""))
 
 
 def require_pickle_consent(path: Path, allowed: bool) -> None:

@@ -1,12 +1,17 @@
 """From the arguments of `train` to the runs of a sweep."""
 
+import hashlib
 import operator
 import re
+import secrets
 from collections.abc import Iterable, Mapping
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any, TypeAlias
 
+from yukon_agents.players.outside import module_digest
 from yukon_agents.storage.files import as_path
+from yukon_agents.support.user_code import is_import_name
 from yukon_agents.training.request import Request, read_request
 from yukon_env.errors import InputError, quoted
 
@@ -66,3 +71,23 @@ def read_methods(
     if not methods:
         raise InputError("the list of recipes is empty")
     return methods
+
+
+def _fingerprint(request: Request) -> str:
+    """The same with another seed or budget, but not after an edit to a module that it names."""
+    if request.user_code.given:  # Nothing tells whether an object in memory is the same as before.
+        return secrets.token_hex()
+    config = request.config.changed({"seed": 0, "steps": 1, "threads": 1, "device": "cpu"})
+    named = (
+        name
+        for name in (config.policy, config.reward, config.callback or "")
+        if is_import_name(name)
+    )
+    digests = [module_digest(name) for name in named]
+    return repr((config.to_yaml(), digests, request.init and request.init.identity()))
+
+
+def usual_path(methods: Methods) -> Path:
+    """The folder of a sweep that is given none, so that the same call finds it again."""
+    text = repr({name: _fingerprint(requests[0]) for name, requests in methods.items()})
+    return Path("runs", f"sweep-{hashlib.sha256(text.encode()).hexdigest()[:8]}")

@@ -1,8 +1,6 @@
 """Many runs side by side, and one table and one chart over them."""
 
 import contextlib
-import dataclasses
-import hashlib
 import secrets
 import statistics
 import sys
@@ -21,9 +19,9 @@ from yukon_agents.storage.files import sole_use, writing
 from yukon_agents.storage.run_folder import RunFolder
 from yukon_agents.storage.settings import BUDGET
 from yukon_agents.storage.summaries import Summary
-from yukon_agents.support.console import printable, progress_bar, say
+from yukon_agents.support.console import printable, progress_bar, say, shell_word
 from yukon_agents.support.isolation import own_torch_state
-from yukon_agents.training.methods import Methods
+from yukon_agents.training.methods import Methods, usual_path
 from yukon_agents.training.progress import Progress, settled_progress
 from yukon_agents.training.request import Request
 from yukon_agents.training.run import Run, closing_table, create, opened
@@ -96,14 +94,6 @@ class Sweep(Displayed):
     __repr__ = Displayed.__repr__
 
 
-def _usual_path(methods: Methods) -> Path:
-    """The same for the same recipes, also with more seeds or a larger budget."""
-    alike: dict[str, Any] = {"seed": 0, "threads": 1, "device": "cpu", "steps": 1, "minutes": None}
-    recipes = [dataclasses.replace(requests[0].config, **alike) for requests in methods.values()]
-    text = "".join([*methods, *(recipe.to_yaml() for recipe in recipes)])
-    return Path("runs", f"sweep-{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:8]}")
-
-
 def _run_path(path: Path, name: str, request: Request) -> Path:
     return path / f"{name}-seed-{request.config.seed}"
 
@@ -151,8 +141,8 @@ def _permit(path: Path) -> Iterator[Path]:
         permit.touch()
     try:
         yield permit
-    except KeyboardInterrupt:
-        say("Stopped. The same command carries on.")
+    except (KeyboardInterrupt, WorkError, MemoryError):
+        say(f"Stopped. The same command carries on, with --run {shell_word(path)}")
         raise
     finally:
         permit.unlink(missing_ok=True)
@@ -195,7 +185,7 @@ def _tables(methods: Methods, runs: dict[str, list[Run]], workers: Workers) -> l
 def sweep(methods: Methods, path: Path | None, workers: Workers) -> Sweep:
     from yukon_agents.charts.curves import plot
 
-    home = RunFolder(path := path or _usual_path(methods))
+    home = RunFolder(path := path or usual_path(methods))
     if home.config_file.exists():
         raise InputError(f"{path} holds a single run; give the sweep a folder of its own")
     jobs = {_run_path(path, name, each): each for name in methods for each in methods[name]}
@@ -207,6 +197,8 @@ def sweep(methods: Methods, path: Path | None, workers: Workers) -> Sweep:
     with writing(path, InputError):
         path.mkdir(parents=True, exist_ok=True)
     say(f"Sweep folder: {path}")
+    if kept := sum(map(len, methods.values())) - len(jobs):
+        say(f"Reusing the finished runs that it holds: {kept:,}.")
     with sole_use(path, home.lock), _permit(path) as permit:
         if jobs:
             _train_all(jobs, permit, workers)
