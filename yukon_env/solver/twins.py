@@ -49,6 +49,12 @@ NOWHERE = -1
 _ENDS = 64
 
 
+@inline
+def _unsigned(card: int) -> Any:
+    """Or Numba would check each use of the card for an index from the end."""
+    return np.uint8(card)
+
+
 @helper
 def stuck_cards(start: State) -> int:
     """Those that are still to be moved off something that they do not fit."""
@@ -65,16 +71,16 @@ def _chain_up(start: State, stuck: int, top_of: Array, bottom_of: Array) -> tupl
     for card in range(_ENDS):
         top_of[card] = bottom_of[card] = card
     while rest:
-        card = np.uint8(lowest_bit(rest))
+        card = _unsigned(lowest_bit(rest))
         rest &= rest - 1
-        below = np.uint8(start.below[card])
+        below = _unsigned(start.below[card])
         covered, columns = covered | 1 << below, columns - (below == GROUND)
         _join(top_of, bottom_of, card, below)
     return DECK & ~covered, columns
 
 
 @inline
-def _join(top_of: Array, bottom_of: Array, card: Any, place: Any) -> None:
+def _join(top_of: Array, bottom_of: Array, card: int, place: int) -> None:
     """Put the chain that starts with `card` on the one that ends with `place`."""
     bottom, top = bottom_of[place], top_of[card]
     top_of[bottom], bottom_of[top] = top, bottom
@@ -88,7 +94,6 @@ def arrange(state: State, stuck: int, home: int, spared: int) -> tuple[int, int]
     cards on which nothing must lie, with GROUND if a column may be empty. `state` is a copy of the
     start, in which it sets only `face_up`, `home` and `below`.
     """
-    # Unsigned, or Numba would check each use of a card for an index from the end.
     top_of, bottom_of = stack_array(_ENDS, np.uint8), stack_array(_ENDS, np.uint8)
     tops, columns = _chain_up(state, stuck, top_of, bottom_of)
     tops, columns = tops & ~home, columns - has(spared, GROUND)
@@ -97,7 +102,7 @@ def arrange(state: State, stuck: int, home: int, spared: int) -> tuple[int, int]
     while undecided != before:
         before = rest = undecided
         while rest:
-            card = np.uint8(lowest_bit(rest))
+            card = _unsigned(lowest_bit(rest))
             rest &= rest - 1
             # A card cannot lie on the top of its own chain, and a face-down one has not moved.
             places = PARENTS[state.rules, card] & tops & ~(spared | 1 << top_of[card])
@@ -107,7 +112,7 @@ def arrange(state: State, stuck: int, home: int, spared: int) -> tuple[int, int]
                 return NOWHERE, 0
             state.below[card] = HOME
             if places & places - 1 == 0:
-                place = state.below[card] = np.uint8(lowest_bit(places))
+                place = state.below[card] = _unsigned(lowest_bit(places))
                 _join(top_of, bottom_of, card, place)
                 undecided, tops = undecided ^ 1 << card, tops & ~places
                 columns -= place == GROUND
