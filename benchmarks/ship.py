@@ -25,7 +25,8 @@ def main(run: str, recipe: str, calibration: str | None = None) -> None:
     )
     if calibration:
         checkpoint.about["calibration"] = json.loads(calibration)
-    checkpoint.save(shipped_path(config.algorithm, config.game))
+    player = "ppo-graph" if config.policy == "graph" else config.algorithm
+    checkpoint.save(shipped_path(player, config.game))
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@ import json
 import multiprocessing
 import os
 import re
+import shutil
 import signal
 import sys
 import threading
@@ -242,8 +243,16 @@ def test_a_first_format_result_file_still_opens(yukon):
 def test_benchmark_gives_json_and_a_chart(yukon):
     result = yukon.json("benchmark --count 4 --effort 100 --max-states 2000 --workers 1 --to b.svg")
     assert [summary["game"] for summary in result["games"]] == ["russian", "alaska", "yukon"]
-    assert [len(summary["agents"]) for summary in result["games"]] == [5, 5, 5]
+    assert [len(summary["agents"]) for summary in result["games"]] == [6, 6, 6]
     assert "experts, as quoted" in Path("b.svg").read_text()
+
+
+def test_a_first_format_benchmark_is_carried_on_with_its_own_players(yukon):
+    shutil.copytree(FIXTURES / "benchmark-format-1", "rows")
+    line = (
+        "benchmark --game alaska --count 2 --effort 100 --max-states 3000 --rows rows --workers 1"
+    )
+    assert "Reusing the results of 2 of 2 deals" in yukon.notice(line)
 
 
 def large_result(chunk):

@@ -76,7 +76,7 @@ def test_the_planners_compiled_form_matches_its_torch_form():
 
 
 @pytest.mark.parametrize("game", GAMES)
-@pytest.mark.parametrize("name", ["ppo", "planner"])
+@pytest.mark.parametrize("name", ["ppo", "ppo-graph", "planner"])
 def test_shipped_networks_give_priors_and_values(name, game):
     observations, masks = some_views(game)
     chances, values = agents.load_network(name, game).predict(observations, masks)

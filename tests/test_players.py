@@ -128,7 +128,7 @@ def test_malformed_input_is_refused(name):
 
 
 @every_game
-@pytest.mark.parametrize("name", ["ppo", "planner"])
+@pytest.mark.parametrize("name", ["ppo", "ppo-graph", "planner"])
 def test_shipped_weights_are_small_and_come_from_their_recipe(name, game):
     path = shipped_path(name, game)
     about = load_checkpoint(path).about

@@ -36,7 +36,10 @@ if TYPE_CHECKING:
     from yukon_env import Position
     from yukon_env.solver import Solution
 
-_PLAYERS = "random, greedy, ppo, search, planner, solver, a run, module:name, or a file from play."
+_PLAYERS = (
+    "random, greedy, ppo, ppo-graph, search, planner, solver, a run, module:name, "
+    "or a file from play."
+)
 IncludeHelped = Annotated[
     bool, Parameter(help="Count a person's games that had an undo, a hint or the agent's help.")
 ]

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from yukon_agents.evaluation.job import ChunkRunner, Job, Outcomes
 from yukon_agents.evaluation.play import ENDINGS, no_games, wins_replay
 from yukon_agents.storage.files import replace_file
-from yukon_agents.storage.results import Row, as_lines, first_rows, read_rows
+from yukon_agents.storage.results import Row, as_lines, read_rows
 from yukon_agents.support.console import say
 from yukon_env.deal_lists import DealList
 from yukon_env.envs import STEP_LIMIT, End
@@ -25,7 +26,7 @@ _ADVICE = "choose another file, or delete it"
 def as_begun(path: Path, job: Job, deals: DealList) -> Job:
     """A file that was begun without the `twins` rule, as all were in 0.1, goes on without it."""
     plainer = dataclasses.replace(job, without=[*job.without, "twins"])
-    for row in first_rows(path, 1):
+    for _, row in islice(read_rows(path), 1) if path.is_file() else ():
         if row.get("job") == plainer.digest(deals) != job.digest(deals):
             say(f"{path} was begun without the solver's rule `twins`, which stays off.")
             return plainer

@@ -12,7 +12,7 @@ from yukon_agents.storage.parts import StoredRun, UserCode
 from yukon_env.engine import GAMES, HouseRules, Rules, rules_of
 from yukon_env.errors import InputError, quoted, unknown
 
-SHIPPED = ("ppo", "planner")
+SHIPPED = ("ppo", "ppo-graph", "planner")
 CUSTOM = "custom"
 
 
@@ -68,7 +68,7 @@ def load_network(
     """A trained network, whose `predict` gives move probabilities and values.
 
     Args:
-        source: `"ppo"` or `"planner"` for the game's shipped one, or a run or a checkpoint.
+        source: `"ppo"`, `"ppo-graph"` or `"planner"` for the game's own, a run or a checkpoint.
         game: The game whose positions it will be shown, which need not be the one it trained on.
         mode: `standard`, `thoughtful` or `open`.
         allow_import: Let a run import the policy class that it names.

@@ -4,7 +4,6 @@ import contextlib
 import copy
 import inspect
 import os
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -35,7 +34,7 @@ if TYPE_CHECKING:
     from sb3_contrib import MaskablePPO
     from stable_baselines3.common.vec_env import VecNormalize
 
-FAIR_PLAYERS = ("random", "greedy", "ppo", "search", "planner")
+FAIR_PLAYERS = ("random", "greedy", "ppo", "search", "planner", "ppo-graph")
 SOLVER = "solver"
 
 PlayerSource: TypeAlias = "PathLike | Player | type[Player] | outside.ChooseAction | MaskablePPO"
@@ -104,8 +103,7 @@ class PlayerFinder:
             return built_in(known, search.SearchPlayer(self.rules, effort))
         if is_import_name(name) and not path.exists():
             spec = self._users(name, partial(self._imported, name))
-            module = Path(getattr(sys.modules[name.partition(":")[0]], "__file__", None) or "")
-            return spec._replace(identity=outside.file_digest(module))
+            return spec._replace(identity=outside.module_digest(name))
         if path.suffix.lower() == ".zip" and path.is_file():
             outside.require_pickle_consent(path, self.allow_pickle)
             digest = outside.file_digest(path)

@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
 from pathlib import Path
 from typing import Literal, NotRequired, TypedDict, cast
 
@@ -76,11 +75,6 @@ def read_rows(path: Path) -> Iterator[tuple[str, Row]]:
         require_format(where, row["format"], ROWS_FORMAT)
         require_fields(where, row, Row)
         yield where, cast(Row, row)
-
-
-def first_rows(path: Path, most: int) -> list[Row]:
-    """None, if there is no such file yet."""
-    return [row for _, row in islice(read_rows(path), most)] if path.is_file() else []
 
 
 @contextlib.contextmanager
