@@ -82,15 +82,15 @@ def _solve_some(
     index: int,
     pruning: int,
     limit: int,
+    budget: int,
     relaxed: bool | None,
     work: Workspace,
     out: Solved,
 ) -> int:
-    """Search undecided positions from `index` for a moment, and return the first unfinished one.
+    """Search undecided positions from `index` on a `budget`, and return the first unfinished one.
 
     `relaxed` is True or None, so that a game without twins never compiles their search.
     """
-    budget = _STATES_A_CALL
     while index < len(starts) and budget > 0:
         start, left = starts[index], limit - out.states[index]
         if out.verdicts[index] == Verdict.UNKNOWN and left > 0:
@@ -144,7 +144,7 @@ def solve_states(
     for limit, relaxed in turns:
         done = 0
         while done < count:
-            done = _solve_some(starts, done, pruning, limit, relaxed, work, out)
+            done = _solve_some(starts, done, pruning, limit, _STATES_A_CALL, relaxed, work, out)
         if Verdict.UNKNOWN.value not in out.verdicts:
             break
     return out
