@@ -169,12 +169,14 @@ class PPOLearner:
 
     def snapshot(self) -> Arrays:
         batch = self.games.batch
-        remembered = batch.episodes["remembered"].max()
+        remembered = batch.episodes["remembered"]
+        # What lies past a game's own keys is left from earlier games, which a resumed run lacks.
+        in_use = np.arange(remembered.max()) < remembered[:, None]
         return {
             **torch_snapshot(self.model.policy, self.model.policy.optimizer),
             **prefixed("states", fields_of(batch.states)),
             **prefixed("episodes", fields_of(batch.episodes)),
-            "histories": batch.histories[:, :remembered].copy(),
+            "histories": batch.histories[:, : remembered.max()] * in_use,
             "returns": self.games.returns.copy(),
         }
 
