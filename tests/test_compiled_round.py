@@ -114,7 +114,7 @@ def test_moves_are_drawn_with_the_policys_chances():
     chances = ours.model.policy.get_distribution(torch.tensor(shown)).distribution.probs.detach()
     ours.advance(1e-9)
     drawn = np.eye(32)[ours.model._rollouts[0].samples["slot"][0]]
-    for group in (chances < 0.35, chances > 0.5):
+    for group in (chances < chances[chances > 0].median(), chances == chances.amax(1, True)):
         expected = chances[group].sum().item()
         assert abs(drawn[group].sum() - expected) < 4 * expected**0.5 < expected / 2
 

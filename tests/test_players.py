@@ -141,7 +141,8 @@ def test_shipped_weights_are_small_and_come_from_their_recipe(name, game):
 def test_a_player_plans_again_after_an_undecided_solve(name):
     rules = rules_of("alaska", "open")
     starts = numbered_states(rules, range(600))
-    hard = starts[solve_states(starts, 3000, with_moves=False).verdicts == Verdict.UNKNOWN][:1]
+    solved = solve_states(starts, 3000, without=["twins"], with_moves=False)
+    hard = starts[solved.verdicts == Verdict.UNKNOWN][:1]
     player, plans = PlayerFinder(rules, 10).find(name).make(), []
     plan = player._plan
     player._plan = lambda *given: plans.append(plan(*given)) or plans[-1]

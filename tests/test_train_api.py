@@ -261,10 +261,11 @@ def test_a_gpu_that_cannot_start_is_refused(yukon, monkeypatch):
     assert "cannot start" in yukon.error("train --device cuda")
 
 
-def test_running_out_of_memory_is_one_line(yukon, monkeypatch):
-    monkeypatch.setattr(MoveScoringPolicy, "evaluate_actions", lambda *_, **__: torch.empty(2**50))
+@pytest.mark.parametrize("empty", [torch.empty, np.empty], ids=["torch", "numpy"])
+def test_running_out_of_memory_is_one_line(yukon, monkeypatch, empty):
+    monkeypatch.setattr(torch.optim.Adam, "step", lambda *_: empty(2**50))
     assert "out of memory: lower envs" in yukon.error(
-        "train --envs 8 --batch-size 64 --validation-deals 2"
+        "train --envs 8 --batch-size 64 --validation-deals 2 --steps 1000"
     )
 
 

@@ -198,6 +198,6 @@ def test_a_wrong_config_is_named_before_a_run_begins(yukon, text, cause):
 
 
 def test_every_recipe_reads_and_every_setting_is_documented():
-    assert {read_config(path).game for path in (ROOT / "configs").iterdir()} == set(GAMES)
+    assert {read_config(path).game for path in (ROOT / "configs").rglob("*.yaml")} == set(GAMES)
     manual = (ROOT / "docs" / "training.md").read_text()
     assert [name for name in vars(Config()) if f"`{name}`" not in manual] == []
