@@ -52,10 +52,10 @@ def test_a_mode_that_hints_ignore_is_named(yukon):
 
 
 def test_the_solver_returns_to_python_often_and_searches_alike(monkeypatch):
-    position, calls, work = Position.deal("alaska", 0), [], api._solve_some
+    position, calls, solver = Position.deal("alaska", 0), [], api._solver
     expected = solve(position)
     monkeypatch.setattr(api, "_STATES_A_CALL", 300)
-    monkeypatch.setattr(api, "_solve_some", lambda *given: calls.append(1) or work(*given))
+    monkeypatch.setattr(api, "_solver", lambda kind: lambda *a: calls.append(1) or solver(kind)(*a))
     assert solve(position) == expected
     assert len(calls) >= expected.states // 500
 

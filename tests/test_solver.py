@@ -2,12 +2,14 @@ import random
 
 import numpy as np
 import pytest
-from helpers import GAMES, MODES, ONE_COLUMN, late_position, make, wins
+from helpers import GAMES, MODES, ONE_COLUMN, every_house_rule, late_position, make, wandered, wins
 from plain_rules import PlainGame
 
 from yukon_env import InputError, Position
-from yukon_env.engine import NAMES, layout_states, numbered_states, rules_of
+from yukon_env.compiled import kernel
+from yukon_env.engine import NAMES, layout_states, numbered_states, relaxation, rules_of
 from yukon_env.solver import RULES, VERDICTS, Verdict, solve, solve_states
+from yukon_env.solver.deadlock import is_deadlocked
 from yukon_env.text import one_line, parse_move, parse_position
 
 WON, LOST, UNKNOWN = Verdict
@@ -109,3 +111,16 @@ def test_a_limit_gives_unknown_and_never_lost(limit):
 def test_an_absurd_limit_is_refused(limit):
     with pytest.raises(InputError, match="max_states"):
         solve(Position.deal("yukon", 0), limit)
+
+
+@kernel
+def both_deadlock_tests(states):
+    return is_deadlocked(states[0]), relaxation.is_hopeless(states[0], np.int64(0))
+
+
+@every_house_rule
+@every_game
+def test_the_deadlock_rule_is_the_engines_relaxation(game, house):
+    positions = (wandered(game, deal, deal % 40, **house) for deal in range(400))
+    answers = {both_deadlock_tests(position.known_state()) for position in positions}
+    assert answers == {(False, False), (True, True)}

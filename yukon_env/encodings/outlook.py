@@ -4,21 +4,25 @@ from typing import Any
 
 import numpy as np
 
-from yukon_env.compiled import bit_count, helper, inline, lowest_bit
+from yukon_env.compiled import bit_count, helper, inline, lowest_bit, stack_array
 from yukon_env.engine import (
     ACES,
+    CARDS,
     CHILDREN,
     COLUMNS,
     DECK,
     GROUND,
     KINGS,
     PARENTS,
+    PILES_SIZE,
+    SUIT,
     TO_EMPTY,
+    Piles,
     State,
     has,
     is_next_home,
-    lies_on_a_fit,
-    lower_of_suit,
+    parents_of,
+    piles_of,
     relaxation,
     turns_a_card,
 )
@@ -57,32 +61,26 @@ OUTLOOK_SIZES = {
 OUTLOOK = np.dtype([(name, np.int8) for name in OUTLOOK_SIZES])
 _MANY = 8
 _LARGEST = np.iinfo(np.int8).max
+_HIGHER_OF_SUIT = np.array(
+    [sum(1 << n for n in range(card + 1, CARDS) if SUIT[n] == SUIT[card]) for card in range(CARDS)]
+)
 
 
 @inline
-def _count_columns(state: State, unseen: int, out: Any) -> int:
-    """Returns the set of misfits."""
-    misfits, fewest = 0, _MANY
-    for column in range(COLUMNS):
-        card, above, in_column = state.top[column], 0, 0
-        while has(state.face_up & ~unseen, card):
-            if lies_on_a_fit(state, card):
-                out.ascending += state.below[card] == card - 1
-            else:
-                misfits |= 1 << card
-                in_column += 1
-                parents = PARENTS[state.rules, card]
-                out.under_every_parent += parents != 0 and parents & ~(above | state.home) == 0
-            above |= 1 << card
-            card = state.below[card]
-        out.over_lower_of_suit += _over_lower_of_suit(state, column, above, misfits)
-        out.empty_columns += state.height[column] == 0
-        if state.face_down[column]:
-            out.face_down += state.face_down[column]
-            out.columns_with_face_down += 1
-            out.misfits_over_face_down += in_column
-            fewest = min(fewest, in_column)
-    out.fewest_misfits_over_face_down = fewest if out.face_down else 0
+def _count_cards(state: State, piles: Piles, unseen: int, out: Any) -> int:
+    """Returns the set of misfits. The loop has no branch, so that it runs on whole vectors."""
+    seen, parents, children = state.face_up & ~unseen, PARENTS[state.rules], CHILDREN[state.rules]
+    fits, ascending, blockers, buried = piles.on[GROUND] & TO_EMPTY[state.rules], 0, 0, 0
+    for card in range(CARDS):
+        if_seen = seen * has(seen, card)
+        fits |= piles.on[card] & children[card] & if_seen
+        ascending |= piles.on[card] & 2 << card
+        blockers |= piles.over[card] & _HIGHER_OF_SUIT[card] & if_seen
+        buried |= ((parents[card] != 0) & (piles.landings[card] & ~state.home == 0)) << card
+    misfits: int = seen & ~fits
+    out.ascending = bit_count(ascending & fits & seen)
+    out.over_lower_of_suit = bit_count(blockers & misfits)
+    out.under_every_parent = bit_count(buried & misfits)
     out.misfits = bit_count(misfits)
     out.buried_kings = bit_count(misfits & KINGS)
     out.home = bit_count(state.home)
@@ -90,13 +88,18 @@ def _count_columns(state: State, unseen: int, out: Any) -> int:
 
 
 @inline
-def _over_lower_of_suit(state: State, column: int, beneath: int, misfits: int) -> int:
-    count, card = 0, state.top[column]
-    while beneath:
-        beneath ^= 1 << card
-        count += has(misfits, card) and beneath & lower_of_suit(card) != 0
-        card = state.below[card]
-    return count
+def _count_columns(state: State, piles: Piles, misfits: int, out: Any) -> None:
+    fewest, deepest = _MANY, piles.on[GROUND]
+    out.empty_columns = COLUMNS - bit_count(deepest)
+    deepest &= ~state.face_up
+    out.columns_with_face_down = bit_count(deepest)
+    out.face_down = bit_count(DECK & ~(state.face_up | state.home))
+    while deepest:
+        in_column = bit_count(piles.over[lowest_bit(deepest)] & misfits)
+        deepest &= deepest - 1
+        out.misfits_over_face_down += in_column
+        fewest = min(fewest, in_column)
+    out.fewest_misfits_over_face_down = fewest if out.face_down else 0
 
 
 @inline
@@ -122,34 +125,31 @@ def _count_moves(state: State, unseen: int, misfits: int, out: Any) -> None:
         out.useful_tops += moves > 0
         out.dead_tops += not (moves or goes_home or fitting & unseen)
     out.unseen_with_a_move = bit_count(playable & unseen)
-    while unseen:
-        out.unseen_that_take_a_misfit += CHILDREN[state.rules, lowest_bit(unseen)] & misfits != 0
-        unseen &= unseen - 1
+    out.unseen_that_take_a_misfit = bit_count(unseen & parents_of(state, misfits))
 
 
 @inline
-def _count_reach(state: State, unseen: int, out: Any) -> None:
+def _count_reach(state: State, piles: Piles, unseen: int, out: Any) -> None:
     face_down = DECK & ~(state.face_up | state.home)
-    now, rounds = relaxation.start(state, unseen), 0
-    out.rounds_to_a_turn = _MANY if face_down else 0
-    while True:
-        wider = relaxation.widen(state, unseen, now)
-        rounds += 1
-        turns = bit_count(wider.uncovered & face_down)
-        if turns:
-            out.rounds_to_a_turn = min(out.rounds_to_a_turn, rounds)
+    now, to_a_turn = relaxation.start(state), _MANY if face_down else 0
+    for rounds in range(1, _MANY):
+        before, now = now, relaxation.widen(state, piles, unseen, now)
+        turns = bit_count(now.uncovered & face_down)
+        to_a_turn = min(to_a_turn, rounds if turns else _MANY)
         if rounds <= 2:
-            out.lifted_in_two, out.turns_in_two = bit_count(wider.lifted), turns
+            out.lifted_in_two, out.turns_in_two = bit_count(now.lifted), turns
         if rounds <= 4:
             out.turns_in_four = turns
-        if relaxation.is_settled(now, wider):
+        if relaxation.is_settled(before, now) or (rounds >= 4 and to_a_turn < _MANY):
             break
-        now = wider
+    if not relaxation.is_settled(before, now):  # No count tells the later rounds apart.
+        now = relaxation.close(state, piles, unseen, now)
+    out.rounds_to_a_turn = to_a_turn
     out.reach_lifted = bit_count(now.lifted)
     out.reach_homed = bit_count(now.homed & ~state.home)
-    out.reach_turns = turns
+    out.reach_turns = bit_count(now.uncovered & face_down)
     out.reach_empties = has(now.uncovered, GROUND)
-    best = relaxation.best_case(state, unseen, now)
+    best = relaxation.best_case(state, piles, unseen, now)
     out.hopeless = best.homed != DECK
     out.hopeless_cards = bit_count(DECK & ~(best.lifted | best.homed))
 
@@ -157,6 +157,8 @@ def _count_reach(state: State, unseen: int, out: Any) -> None:
 @helper
 def survey(state: State, unseen: int, out: Any) -> None:
     """Fill in a zeroed `OUTLOOK` record. A card that a trial move has turned is still `unseen`."""
-    misfits = _count_columns(state, unseen, out)
+    piles = piles_of(state, stack_array(PILES_SIZE, np.int64))
+    misfits = _count_cards(state, piles, unseen, out)
+    _count_columns(state, piles, misfits, out)
     _count_moves(state, unseen, misfits, out)
-    _count_reach(state, unseen, out)
+    _count_reach(state, piles, unseen, out)

@@ -1,12 +1,13 @@
 """The solver as Python calls it: one position, or an array of them."""
 
-from collections.abc import Collection
+import functools
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 import numpy as np
 
-from yukon_env.compiled import Array, helper, kernel
-from yukon_env.engine import State, replays_to_a_win
+from yukon_env.compiled import Array, helper, kernel, specialised
+from yukon_env.engine import STATE, State, replays_to_a_win
 from yukon_env.errors import InputError, whole_number
 from yukon_env.position import Position
 from yukon_env.solver import dives, twin_dives
@@ -108,6 +109,18 @@ def _solve_some(
     return index
 
 
+def _undecided(count: int, room: int) -> Solved:
+    lines = Lines(np.zeros(count, np.int16), np.empty((count, room), np.int16))
+    return Solved(np.full(count, Verdict.UNKNOWN.value, np.int8), np.zeros(count, np.int64), lines)
+
+
+@functools.cache
+def _solver(relaxed: bool | None) -> Callable[..., int]:
+    """Telling the types of its arguments would take a sixth as long as a Russian deal does."""
+    starts, work = np.empty(1, STATE), new_workspace(1)
+    return specialised(_solve_some, starts, 0, 0, 0, 0, relaxed, work, _undecided(1, 1))
+
+
 def uses_twins(rules: int, max_states: int, without: Collection[str]) -> bool:
     """Whether the `twins` rule can change a result. `rules` is a `Rules.code`."""
     return bool(HAS_TWINS[rules] and max_states > _FIRST_LOOK and pruning_bits(without) & TWINS)
@@ -126,9 +139,7 @@ def solve_states(
 ) -> Solved:
     """The `starts` all have the same rules."""
     count, max_states, pruning = len(starts), checked_limit(max_states), pruning_bits(without)
-    room = _MAX_SOLUTION if with_moves else 0
-    lines = Lines(np.zeros(count, np.int16), np.empty((count, room), np.int16))
-    out = Solved(np.full(count, Verdict.UNKNOWN.value, np.int8), np.zeros(count, np.int64), lines)
+    out = _undecided(count, _MAX_SOLUTION if with_moves else 0)
     try:
         work = new_workspace(max_states)
     except MemoryError as error:
@@ -136,17 +147,17 @@ def solve_states(
             f"the solver needs up to {_BYTES_A_STATE * max_states / 1e9:.1f} GB for "
             f"{max_states:,} positions; lower max_states"
         ) from error
-    starts = np.ascontiguousarray(starts)
+    starts = np.ascontiguousarray(starts, STATE)
     # For each search in turn: how many positions it may bring a deal to, and if it is relaxed.
     turns: list[tuple[int, bool | None]] = [(max_states, None)]
     if count and uses_twins(starts["rules"][0], max_states, without):
         turns = [(_FIRST_LOOK, None), *[(max_states, True)] * _PLANS, *turns]
-    for limit, relaxed in turns:
-        done = 0
-        while done < count:
-            done = _solve_some(starts, done, pruning, limit, _STATES_A_CALL, relaxed, work, out)
-        if Verdict.UNKNOWN.value not in out.verdicts:
+    for turn, (limit, relaxed) in enumerate(turns):
+        if turn and Verdict.UNKNOWN.value not in out.verdicts:
             break
+        done, solve_some = 0, _solver(relaxed)
+        while done < count:
+            done = solve_some(starts, done, pruning, limit, _STATES_A_CALL, relaxed, work, out)
     return out
 
 

@@ -35,9 +35,9 @@ from yukon_env.engine import (
     legal_moves,
     lies_on_a_fit,
     play,
-    relaxation,
     turns_a_card,
 )
+from yukon_env.solver.deadlock import is_deadlocked
 from yukon_env.solver.pruning import ALL_RULES, DEADLOCK, NO_RETURNS, SAFE_MOVES, sound_rules
 from yukon_env.solver.twins import stuck_cards
 from yukon_env.solver.workspace import DIVE, Verdict, Workspace, dequeue, enqueue, trace
@@ -98,7 +98,7 @@ def search_on(
     if entered == 0:
         if is_won(start):
             return Verdict.WON, 1, 0
-        if pruning & DEADLOCK and relaxation.is_deadlocked(start):
+        if pruning & DEADLOCK and is_deadlocked(start):
             return Verdict.LOST, 1, 0
         keys[0], entered, size = start.key, 1, keyset.FIRST_SIZE
         keyset.refill(table, size, keys[:1])
@@ -126,11 +126,7 @@ def search_on(
             if is_won(child):
                 return Verdict.WON, entered, trace(work, entered - 1)
             size = keyset.add_last(table, size, keys[:entered])
-            if not (
-                pruning & DEADLOCK
-                and is_irreversible(state, action)
-                and relaxation.is_deadlocked(child)
-            ):
+            if not (pruning & DEADLOCK and is_irreversible(state, action) and is_deadlocked(child)):
                 depth, node = depth + 1, entered - 1
 
         for unfinished in range(depth, -1, -1):

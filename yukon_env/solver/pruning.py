@@ -39,5 +39,8 @@ def pruning_bits(without: Collection[str]) -> int:
     """The pruning rules to use, given those to switch off."""
     if isinstance(without, str) or not isinstance(without, Collection):
         raise InputError(f"without takes a list of rules, such as [{quoted(without)}]")
-    off = {one_of("pruning rule", name, (*RULES, "all")) for name in without}
-    return sum(1 << index for index, name in enumerate(RULES) if not off & {name, "all"})
+    bits = ALL_RULES
+    for given in without:
+        name = one_of("pruning rule", given, (*RULES, "all"))
+        bits &= 0 if name == "all" else ~(1 << RULES.index(name))
+    return bits

@@ -69,7 +69,7 @@ def _moves(
     undecided, tops = arrange(state, stuck, home, 0)
     if undecided == NOWHERE:
         return 0, 0
-    lifts = relaxation.from_tops(state, tops, undecided).wanted & stuck & state.face_up
+    lifts = relaxation.wanted(state, tops) & stuck & state.face_up
     homing = rest = tops & DECK & (ACES | home << 1)
     while rest and pruning & SAFE_MOVES:
         if is_safe_home(state, lowest_bit(rest)):

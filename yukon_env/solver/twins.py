@@ -33,14 +33,17 @@ from yukon_env.engine import (
     HOME,
     MAX_MOVES,
     PARENTS,
+    PILES_SIZE,
     TO_EMPTY,
     State,
+    add_pile,
     card_of,
     destination_of,
     has,
     key_after,
     legal_moves,
     lies_on_a_fit,
+    no_piles,
     play,
     relaxation,
 )
@@ -121,17 +124,13 @@ def arrange(state: State, stuck: int, home: int, spared: int) -> tuple[int, int]
 
 @helper
 def is_deadlocked(arranged: State, undecided: int, tops: int) -> bool:
-    """The usual test, with each chain as a pile and the undecided cards out of the way."""
-    rest = tops & DECK
+    """The `deadlock` rule, with each chain as a pile and the undecided cards out of the way."""
+    piles, rest = no_piles(stack_array(PILES_SIZE, np.int64)), tops & DECK
     while rest:
-        card = top = lowest_bit(rest)
+        add_pile(piles, arranged, lowest_bit(rest))
         rest &= rest - 1
-        depth = CARDS
-        while card < GROUND:
-            arranged.pile[card], arranged.depth[card] = top, depth
-            card, depth = arranged.below[card], depth - 1
-    reach = relaxation.from_tops(arranged, tops, undecided)
-    return relaxation.close(arranged, 0, reach).homed != DECK
+    reach = relaxation.Reach(undecided, tops, arranged.home)
+    return relaxation.close(arranged, piles, 0, reach).homed != DECK
 
 
 @helper

@@ -17,6 +17,7 @@ from yukon_env.engine import (
     DECK,
     GROUND,
     PARENTS,
+    PILES_SIZE,
     RANK,
     SAME_SUIT,
     SUIT,
@@ -24,6 +25,7 @@ from yukon_env.engine import (
     has,
     lies_on_a_fit,
     lower_of_suit,
+    piles_of,
     relaxation,
     turns_a_card,
 )
@@ -94,19 +96,21 @@ def _time_reach(state: State, unseen: int, lifted: Array, opened: Array) -> tupl
 
     Returns the cards that can go home without luck, and whether a win is still possible.
     """
-    now, rounds = relaxation.start(state, unseen), 0
+    piles = piles_of(state, stack_array(PILES_SIZE, np.int64))
+    now, rounds = relaxation.start(state), 0
     lifted[:] = opened[:] = _NEVER
     done = 0
     while True:
-        newly = (now.uncovered & ~unseen | now.wanted & unseen) & ~done
+        known = now.uncovered & ~unseen
+        newly = (known | relaxation.wanted(state, known) & unseen) & ~done
         _mark(opened, newly, min(rounds, _LATE))
         done |= newly
-        wider = relaxation.widen(state, unseen, now)
+        wider = relaxation.widen(state, piles, unseen, now)
         if relaxation.is_settled(now, wider):
             break
         _mark(lifted, wider.lifted & ~now.lifted, min(rounds, _LATE))
         now, rounds = wider, rounds + 1
-    best = relaxation.best_case(state, unseen, now)
+    best = relaxation.best_case(state, piles, unseen, now)
     _mark(lifted, best.lifted & ~now.lifted, _WITH_LUCK)
     _mark(opened, best.uncovered & ~done, _WITH_LUCK)
     return now.homed, best.homed == DECK
