@@ -3,8 +3,10 @@
 from yukon_env.encodings.features import (
     FEATURE_SIZES,
     MOVE_FEATURES,
+    describe_move,
     describe_moves,
     describe_offered,
+    describe_position,
     move_features,
 )
 from yukon_env.encodings.flat import ONE_HOT_SIZE, one_hot
@@ -18,6 +20,13 @@ from yukon_env.encodings.observation import (
     observe,
     observe_card,
 )
-from yukon_env.encodings.views import Views, checked_masks, offered_count, read_views
+from yukon_env.encodings.outlook import OUTLOOK_SIZES
+from yukon_env.encodings.views import (
+    Views,
+    checked_masks,
+    offer_opening_moves,
+    offered_count,
+    read_views,
+)
 
 __all__ = ["MOVE_FEATURES", "ONE_HOT_SIZE", "move_features", "one_hot"]

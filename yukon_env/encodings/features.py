@@ -122,31 +122,42 @@ def _describe(state: State, unseen: int, action: int, out: Any) -> None:
     out.unseen_parents_left = bit_count(parents & unseen)
 
 
+@inline
+def describe_position(state: State, unseen: int, counts: Array) -> None:
+    """Fill in the outlook, as int8."""
+    for index in range(_COUNTS):
+        counts[index] = 0
+    survey(state, unseen, counts.view(OUTLOOK)[0])
+
+
+@inline
+def describe_move(state: State, unseen: int, action: int, before: Array, numbers: Array) -> None:
+    """Fill in a zeroed row of int8. `before` is from `describe_position`."""
+    row, after = numbers.view(_ROW)[0], stack_copy(state)
+    row.move.offered = 1
+    if action != GIVE_UP:
+        _describe(state, unseen, action, row.move)
+        play(after, action)
+    survey(after, unseen, row.after)
+    for index in range(_COUNTS):
+        numbers[_CHANGE + index] = numbers[_AFTER + index] - before[index]
+
+
 @kernel
-def _describe_each(views: Views, firsts: Array, rows: Array, raw: Array) -> None:
-    """`rows` and `raw` are the same memory. Each game's rows begin at its entry of `firsts`."""
+def _describe_each(views: Views, firsts: Array, rows: Array) -> None:
+    """Each game's rows begin at its entry of `firsts`."""
     before = stack_array(_COUNTS, np.int8)
     for game in range(len(views.states)):
         state, unseen, first = views.states[game], views.unseen[game], firsts[game]
-        survey(state, unseen, rows[first].change)
-        for index in range(_COUNTS):
-            before[index] = raw[first, _CHANGE + index]
+        describe_position(state, unseen, before)
         for slot in range(offered_count(views.offered[game])):
-            action, row, numbers = views.offered[game, slot], rows[first + slot], raw[first + slot]
-            row.move.offered = 1
-            after = stack_copy(state)
-            if action != GIVE_UP:
-                _describe(state, unseen, action, row.move)
-                play(after, action)
-            survey(after, unseen, row.after)
-            for index in range(_COUNTS):
-                numbers[_CHANGE + index] = numbers[_AFTER + index] - before[index]
+            describe_move(state, unseen, views.offered[game, slot], before, rows[first + slot])
 
 
-def _described(views: Views, firsts: Array, rows: int) -> Array:
-    raw = np.zeros((rows, len(MOVE_FEATURES)), np.int8)
-    _describe_each(views, firsts, raw.view(_ROW)[:, 0], raw)
-    return raw
+def _described(views: Views, firsts: Array, count: int) -> Array:
+    rows = np.zeros((count, len(MOVE_FEATURES)), np.int8)
+    _describe_each(views, firsts, rows)
+    return rows
 
 
 def describe_moves(views: Views) -> Array:

@@ -19,6 +19,7 @@ from yukon_env.engine import (
     TO_EMPTY,
     Piles,
     State,
+    face_down_cards,
     has,
     is_next_home,
     parents_of,
@@ -93,7 +94,7 @@ def _count_columns(state: State, piles: Piles, misfits: int, out: Any) -> None:
     out.empty_columns = COLUMNS - bit_count(deepest)
     deepest &= ~state.face_up
     out.columns_with_face_down = bit_count(deepest)
-    out.face_down = bit_count(DECK & ~(state.face_up | state.home))
+    out.face_down = bit_count(face_down_cards(state))
     while deepest:
         in_column = bit_count(piles.over[lowest_bit(deepest)] & misfits)
         deepest &= deepest - 1
@@ -130,7 +131,7 @@ def _count_moves(state: State, unseen: int, misfits: int, out: Any) -> None:
 
 @inline
 def _count_reach(state: State, piles: Piles, unseen: int, out: Any) -> None:
-    face_down = DECK & ~(state.face_up | state.home)
+    face_down = face_down_cards(state)
     now, to_a_turn = relaxation.start(state), _MANY if face_down else 0
     for rounds in range(1, _MANY):
         before, now = now, relaxation.widen(state, piles, unseen, now)

@@ -6,7 +6,16 @@ import numpy as np
 
 from yukon_env.compiled import Array, inline, kernel, stack_array
 from yukon_env.encodings.observation import checked_observations, rebuild
-from yukon_env.engine import ACTIONS, GIVE_UP, MAX_MOVES, STATE, Rules, is_repeat, legal_moves
+from yukon_env.engine import (
+    ACTIONS,
+    GIVE_UP,
+    MAX_MOVES,
+    STATE,
+    Rules,
+    State,
+    is_repeat,
+    legal_moves,
+)
 from yukon_env.errors import InputError
 
 
@@ -46,6 +55,16 @@ def _count_each(offered: Array, bounds: Array) -> None:
         bounds[game + 1] = bounds[game] + offered_count(offered[game])
 
 
+@inline
+def offer_opening_moves(state: State, offered: Array) -> None:
+    """Fill in a row of `Views.offered` for a game that starts in the position."""
+    count, nothing = 0, stack_array(1, np.int64)[:0]
+    for action in offered[: legal_moves(state, offered)]:
+        offered[count] = action
+        count += not is_repeat(state, action, nothing)
+    offered[count:] = GIVE_UP
+
+
 @kernel
 def _read_each(
     observations: Array, masks: Array, rules: int, states: Array, unseen: Array, offered: Array
@@ -57,17 +76,18 @@ def _read_each(
         unseen[row] = rebuild(observations[row], rules, state)
         if unseen[row] < 0:
             return row, False
-        count = 0
+        if not len(masks):
+            offer_opening_moves(state, offered[row])
+            continue
+        count = marked = 0
         for action in moves[: legal_moves(state, moves)]:
             offered[row, count] = action
-            count += masks[row, action] if len(masks) else not is_repeat(state, action, unseen[:0])
+            count += masks[row, action]
         offered[row, count:] = GIVE_UP
-        if len(masks):
-            marked = 0
-            for action in range(ACTIONS):
-                marked += masks[row, action]
-            if marked != max(count, 1) or (count == 0 and not masks[row, GIVE_UP]):
-                return row, True
+        for action in range(ACTIONS):
+            marked += masks[row, action]
+        if marked != max(count, 1) or (count == 0 and not masks[row, GIVE_UP]):
+            return row, True
     return -1, False
 
 
