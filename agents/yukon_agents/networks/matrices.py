@@ -112,6 +112,13 @@ def fill_with_zeros(matrix: Array) -> None:
 
 
 @helper
+def add_matrices(left: Array, right: Array, total: Array) -> None:
+    first, second, numbers = left.flat, right.flat, total.flat
+    for index in range(total.size):
+        numbers[index] = first[index] + second[index]
+
+
+@helper
 def add_to_rows(matrix: Array, vector: Array) -> None:
     for row in range(len(matrix)):
         add_vector(matrix[row], vector, len(vector))

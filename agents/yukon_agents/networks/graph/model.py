@@ -1,29 +1,24 @@
 """The graph network in torch, as a MaskablePPO policy."""
 
-from collections.abc import Callable
 from typing import Any
 
 import torch
-from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 from torch.nn import functional
 
-from yukon_agents.networks.buffer import InputsBuffer, InputTensors, picked
+from yukon_agents.networks.buffer import InputsBuffer
+from yukon_agents.networks.cards import CardsPolicy, random_weights
 from yukon_agents.networks.embeddings import sum_of_embeddings
 from yukon_agents.networks.graph import shapes_of
 from yukon_agents.networks.graph.inputs import KIND, ROLES, TABLES, link_roles, read_graph
 from yukon_agents.networks.graph.passes import GraphPasses
-from yukon_agents.networks.masked import Judged, OfferedMovesPolicy, by_position, views_of
+from yukon_agents.networks.masked import Judged, by_position
 from yukon_agents.networks.passes import Inputs, Passes
-from yukon_agents.storage.checkpoint import Arrays, prefixed, under
 from yukon_env.compiled import Array
-from yukon_env.encodings import OBSERVATION_SIZE, read_views, rules_in
+from yukon_env.encodings import Views, read_views, rules_in
 from yukon_env.engine import CARDS, Rules
-from yukon_env.errors import InputError
 
 _INVERSE_LINKS = {5: [0, 2, 1, 4, 3], 7: [0, 2, 1, 5, 6, 3, 4]}
-# Without decay the weights keep growing, until most units are dead and learning stalls.
-_ADAM = {"eps": 1e-5, "weight_decay": 0.1, "decoupled_weight_decay": True}
 _FIRST_SPREADS = {"embeddings": 0.2, "kinds": 0.2, "score": 0.01, "value": 0.01}
 
 
@@ -48,7 +43,7 @@ class _Linked(torch.autograd.Function):
         return functional.embedding_bag(context.inverses, rows, mode="sum"), None, None
 
 
-class CardGraphPolicy(OfferedMovesPolicy):
+class CardGraphPolicy(CardsPolicy):
     """A MaskablePPO policy that reads only the observation and the mask, and tries no move.
 
     Each card starts as a sum of embeddings of where it and its neighbours lie. Each layer lets it
@@ -68,26 +63,13 @@ class CardGraphPolicy(OfferedMovesPolicy):
 
     __module__ = "yukon_agents.policies"  # Saved models and runs name the class by this.
     buffer_class = _GraphBuffer
+    _USUAL_LAYERS = 3
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        usual = {"optimizer_kwargs": dict(_ADAM)} if "optimizer_class" not in kwargs else {}
-        super().__init__(*args, **{"net_arch": [32] * 3, **usual, **kwargs})
+    def _new_weights(self, width: int, layers: int) -> nn.ParameterDict:
+        return random_weights(shapes_of(width, layers), _FIRST_SPREADS)
 
-    def _build(self, lr_schedule: Schedule) -> None:
-        self._rules, widths = rules_in(self.observation_space), self._hidden_widths()
-        if self.observation_space.shape != (OBSERVATION_SIZE,):
-            raise InputError("CardGraphPolicy reads plain observations, with no other encoding")
-        if len(set(widths)) != 1:
-            raise InputError(f"net_arch must repeat one width, such as [32, 32, 32], not {widths}")
-        self.weights = nn.ParameterDict()
-        for name, shape in shapes_of(widths[0], len(widths)).items():
-            is_bias = name.endswith("_bias")
-            spread = 0 if is_bias else _FIRST_SPREADS.get(name, 0.6 / shape[-2] ** 0.5)
-            self.weights[name] = nn.Parameter(spread * torch.randn(shape))
-        self._build_optimizer(lr_schedule)
-
-    def _linear(self, name: str, inputs: Tensor) -> Tensor:
-        return torch.addmm(self.weights[f"{name}_bias"], inputs, self.weights[name])
+    def _read(self, views: Views) -> Inputs:
+        return read_graph(self._rules, views)
 
     def _cards(self, positions: Tensor, firsts: Tensor) -> Tensor:
         """Cards are numbered through the batch, and each position's begin at its `firsts`."""
@@ -105,17 +87,6 @@ class CardGraphPolicy(OfferedMovesPolicy):
             cards = cards + torch.addmm(bias, linked, by_link).relu_()
         return cards
 
-    def _inputs(self, obs: Any, masks: Any) -> tuple[InputTensors, Tensor | None]:
-        if isinstance(obs, InputTensors):
-            return obs, None
-        views = views_of(self._rules, obs, masks)
-        offered, bounds, positions, moves = (
-            torch.as_tensor(array, device=self.device)
-            for array in (views.offered, *read_graph(self._rules, views))
-        )
-        everything = torch.arange(len(offered), device=self.device)
-        return picked(bounds, positions, moves, everything), offered.long()
-
     def _judge(self, obs: Any, masks: Any) -> Judged:
         (positions, moves, owners, slots), offered = self._inputs(obs, masks)
         firsts = CARDS * torch.arange(len(positions), device=self.device)
@@ -128,14 +99,5 @@ class CardGraphPolicy(OfferedMovesPolicy):
         values = self._linear("value", self._linear("critic", means).relu())
         return Judged(by_position(scores, owners, slots)[0], values, offered)
 
-    def arrays(self, tensor_of: Callable[[Any], Tensor]) -> list[Array]:
-        return [tensor_of(parameter).numpy() for parameter in self.weights.values()]
-
     def passes(self, rules: Rules) -> Passes:
-        return GraphPasses([tuple(each.shape) for each in self.weights.values()], rules)
-
-    def export(self) -> Arrays:
-        return prefixed("play", {k: v.numpy(force=True).copy() for k, v in self.weights.items()})
-
-    def adopt(self, arrays: Arrays) -> None:
-        self.weights.load_state_dict({k: torch.tensor(v) for k, v in under("play", arrays).items()})
+        return GraphPasses(self.shapes(), rules)

@@ -14,6 +14,7 @@ from yukon_agents.networks.graph.inputs import (
     read_graph,
 )
 from yukon_agents.networks.matrices import (
+    add_matrices,
     add_product,
     add_rows,
     add_to_rows,
@@ -65,13 +66,6 @@ def _gather(cards: Array, position: Array, roles: Array, linked: Array) -> None:
 
 
 @helper
-def _add_matrices(left: Array, right: Array, total: Array) -> None:
-    first, second, numbers = left.flat, right.flat, total.flat
-    for index in range(total.size):
-        numbers[index] = first[index] + second[index]
-
-
-@helper
 def _cards_forward(net: _Weights, memory: _Memory, position: Array) -> None:
     cards, width = memory.cards, memory.cards.shape[2]
     fill_with_zeros(cards[0])
@@ -85,7 +79,7 @@ def _cards_forward(net: _Weights, memory: _Memory, position: Array) -> None:
         add_to_rows(added, net.layer_biases[layer])
         add_product(memory.linked, net.layers[layer], added)
         rectify(added)
-        _add_matrices(cards[layer], added, cards[layer + 1])
+        add_matrices(cards[layer], added, cards[layer + 1])
 
 
 @helper
