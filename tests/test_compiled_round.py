@@ -17,7 +17,7 @@ from yukon_agents.training.ppo import PPOLearner
 from yukon_env.compiled import kernel
 from yukon_env.envs import episode
 
-POLICIES = ["moves", "graph"]
+POLICIES = ["moves", "graph", "hybrid"]
 
 
 @kernel
@@ -53,7 +53,7 @@ def play_alike(ours, stock, rate):
     np.random.seed(1)
     figures = ours.advance(rate).figures
     slots = np.hstack([rollout.samples["slot"] for rollout in ours.model._rollouts])
-    actions = ours.model._joined("actions") if stock.network == "graph" else slots
+    actions = ours.model._joined("actions") if stock.network != "moves" else slots
     policy, drawn = stock.model.policy, iter(torch.tensor(actions).long())
 
     def forward(observations, action_masks):

@@ -56,6 +56,9 @@ class Passes(ABC):
     def forward(self, inputs: Inputs) -> tuple[Array, Array]:
         """A score for each move, and a value for each position."""
 
+    def values(self, views: Views) -> Array:
+        return self.forward(self.read(views))[1]
+
     @abstractmethod
     def backward(self, inputs: Inputs, samples: Array, picks: Array, objective: Objective) -> Array:
         """Add the picked positions' part of the gradient to `gradients`.

@@ -7,7 +7,7 @@ import numpy as np
 
 from yukon_agents.networks.base import Network
 from yukon_agents.networks.planner.compiled import ValueNet, checked_net, win_chance
-from yukon_agents.networks.planner.inputs import INPUTS, read_inputs
+from yukon_agents.networks.hybrid.cards import INPUTS, read_inputs
 from yukon_agents.storage.checkpoint import Checkpoint, under
 from yukon_agents.storage.parts import UserCode
 from yukon_env.compiled import Array, kernel, stack_copy

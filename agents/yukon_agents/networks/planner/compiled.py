@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from yukon_agents.networks.planner.inputs import (
+from yukon_agents.networks.hybrid.cards import (
     CARD_EMBEDDINGS,
     INDEXES_A_CARD,
     PILE_EMBEDDINGS,

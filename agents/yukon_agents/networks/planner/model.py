@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from yukon_agents.networks.embeddings import sum_of_embeddings
 from yukon_agents.networks.planner.compiled import SHAPES, stored_name
-from yukon_agents.networks.planner.inputs import PILES
+from yukon_agents.networks.hybrid.cards import PILES
 from yukon_agents.storage.checkpoint import Arrays, prefixed, under
 from yukon_env.engine import CARDS
 

@@ -1,4 +1,4 @@
-"""A position as the planner's network reads it: embedding indexes for each card, pile and suit.
+"""The hybrid network's embedding indexes for each card, pile and suit.
 
 None names a suit or a column, so what is learned of one holds for all, and none depends on where
 an unseen card lies.

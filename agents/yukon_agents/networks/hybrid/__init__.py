@@ -1,0 +1,92 @@
+"""`hybrid`: cards that exchange information along their piles and suits, beside the move features.
+
+A card starts as a sum of embeddings. Each residual layer reads it with the cards that it is linked
+to, and with the sums of its pile and its suit. A move is scored from three cards and its features.
+The critic reads a summary of each pile and suit, and the outlook.
+"""
+
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from yukon_agents.networks.base import Network, by_slot
+from yukon_agents.networks.hybrid.cards import CARD_EMBEDDINGS
+from yukon_agents.networks.hybrid.inputs import (
+    COUNTS,
+    FEATURES,
+    GROUP_EMBEDDINGS,
+    MOVE_CARDS,
+    ROLES,
+)
+from yukon_agents.networks.hybrid.passes import HybridPasses
+from yukon_agents.storage.checkpoint import Arrays, Checkpoint, under
+from yukon_agents.storage.parts import UserCode
+from yukon_env.compiled import Array
+from yukon_env.encodings import Views
+from yukon_env.engine import Rules
+from yukon_env.errors import InputError
+
+
+def shapes_of(width: int, layers: int) -> dict[str, tuple[int, ...]]:
+    """Of the weights, with each matrix as (inputs, outputs)."""
+    wide = 2 * width
+    shapes: dict[str, tuple[int, ...]] = {
+        "embeddings": (CARD_EMBEDDINGS, width),
+        "links": (layers, ROLES * width, width),
+        "groups": (layers, 2, width, width),
+        "layers_bias": (layers, width),
+        "group_embeddings": (GROUP_EMBEDDINGS, wide),
+        "summaries": (2, width, wide),
+    }
+    for name, shape in {
+        "critic": (2 * wide + COUNTS, wide),
+        "value": (wide, 2),
+        "scorer": (MOVE_CARDS * width + FEATURES, wide),
+        "second_scorer": (wide, wide),
+        "score": (wide, 1),
+    }.items():
+        shapes |= {name: shape, f"{name}_bias": shape[1:]}
+    return shapes
+
+
+def checked_weights(weights: Arrays, source: str) -> Arrays:
+    """In the order of `shapes_of`, whose arguments the weights themselves give."""
+    *_, layers, width = 0, 0, *weights.get("layers_bias", np.empty(0)).shape
+    shapes = shapes_of(width, layers)
+    if {name: array.shape for name, array in weights.items()} != shapes:
+        raise InputError(f"{source} does not hold the layers of a hybrid network")
+    return {name: weights[name] for name in shapes}
+
+
+class HybridNetwork(Network):
+    algorithm = "ppo"
+    encoding = "observation"
+    settings = MappingProxyType(
+        {"width": 32, "layers": 1, "batch_size": 512, "entropy": 0.01, "value_weight": 10}
+    )
+
+    def __init__(self, checkpoint: Checkpoint, rules: Rules, user_code: UserCode) -> None:
+        super().__init__(checkpoint, rules, user_code)
+        weights = checked_weights(under("play", checkpoint.arrays), checkpoint.source)
+        self._weights = list(weights.values())
+
+    @staticmethod
+    def torch_form() -> type[Any]:
+        from yukon_agents.networks.hybrid.model import HybridPolicy
+
+        return HybridPolicy
+
+    def passes(self) -> HybridPasses:
+        """Made anew, so that threads can share a network."""
+        passes = HybridPasses([weight.shape for weight in self._weights], self.rules)
+        passes.load(self._weights)
+        return passes
+
+    def judge(self, views: Views) -> tuple[Array, Array]:
+        passes = self.passes()
+        scores, values = passes.forward(passes.read(views))
+        return by_slot(views.in_use(), scores), values
+
+
+NETWORK = HybridNetwork

@@ -1,0 +1,173 @@
+"""A position as the hybrid network reads it: linked cards, their groups, and rows for the moves."""
+
+from typing import Any
+
+import numpy as np
+
+from yukon_agents.networks.hybrid.cards import (
+    INDEXES_A_CARD,
+    INPUTS,
+    PILE_EMBEDDINGS,
+    PILES,
+    SUIT_EMBEDDINGS,
+    read_inputs,
+)
+from yukon_agents.networks.passes import Inputs
+from yukon_env.compiled import Array, helper, inline, kernel, stack_array
+from yukon_env.encodings import (
+    MOVE_FEATURES,
+    OUTLOOK_SIZES,
+    Views,
+    describe_move,
+    describe_position,
+)
+from yukon_env.engine import (
+    CARDS,
+    FOUNDATION,
+    GIVE_UP,
+    HOME,
+    RANK,
+    SAME_SUIT,
+    SUIT,
+    State,
+    card_of,
+    destination_of,
+    face_down_cards,
+    has,
+)
+
+GROUPS = PILES + 4  # and the suits
+GROUP_EMBEDDINGS = PILE_EMBEDDINGS + SUIT_EMBEDDINGS
+# A card reads itself, the cards just beneath and on it, its higher neighbours and its lower ones.
+ROLES = 5
+LINK_ROLES = (1, 2, 3, 3, 4, 4)
+LINKS = len(LINK_ROLES)
+# The row of a card that is missing or at home. Its vector is zero.
+NO_CARD = CARDS
+COUNTS = len(OUTLOOK_SIZES)
+FEATURES = len(MOVE_FEATURES)
+# After its features, a move has the rows of its card, the one it leaves, and the one it lands on.
+MOVE_CARDS = 3
+
+# Only the cards in play have rows, and they come first.
+POSITION = np.dtype(
+    [
+        ("rows", np.int16, (1,)),
+        ("outlook", np.int16, (COUNTS,)),
+        ("group_indexes", np.int16, (GROUPS,)),
+        ("indexes", np.int16, (CARDS, INDEXES_A_CARD)),
+        ("links", np.int16, (CARDS, LINKS)),
+        ("groups", np.int16, (CARDS, 2)),
+    ]
+)
+_NUMBERS = POSITION.itemsize // 2
+_INPUTS_SIZE = INPUTS.itemsize
+_PLACES = HOME + 1
+_IN_DOUBT = tuple(map(list(OUTLOOK_SIZES).index, ("face_down", "misfits", "ascending")))
+HOPELESS = list(OUTLOOK_SIZES).index("hopeless")
+
+
+def _neighbours(suits: list[Array]) -> Array:
+    """For each card, two higher neighbours and then two lower ones."""
+    cards = [
+        np.where((RANK + rise) % 14 < 13, 13 * suit + RANK + rise, NO_CARD)
+        for rise in (1, -1)
+        for suit in suits
+    ]
+    return np.minimum(np.stack(cards, 1), NO_CARD)
+
+
+# Indexed [Rules.same_suit]. The fifth suit has no cards.
+_NEIGHBOURS = np.array([_neighbours([SUIT ^ 1, SUIT ^ 2]), _neighbours([SUIT, 0 * SUIT + 5])])
+
+
+@inline
+def _link(state: State, unseen: int, row_of: Array, out: Any) -> None:
+    neighbours = _NEIGHBOURS[int(SAME_SUIT[state.rules])]
+    for row in range(out.rows[0]):
+        out.links[row, 0] = out.links[row, 1] = NO_CARD
+    for card in range(CARDS):
+        row, below = row_of[card], state.below[card]
+        if row == NO_CARD:
+            continue
+        for link in range(4):
+            out.links[row, 2 + link] = row_of[neighbours[card, link]]
+        if below < CARDS and not (has(unseen, card) or has(unseen, below)):
+            out.links[row, 0], out.links[row_of[below], 1] = row_of[below], row
+
+
+@inline
+def _read_cards(state: State, unseen: int, row_of: Array, out: Any) -> None:
+    read, rows = stack_array(_INPUTS_SIZE, np.int8).view(INPUTS)[0], 0
+    if not read_inputs(state, unseen, read):
+        return
+    for card in range(CARDS):
+        if read.pile_of[card] < PILES:
+            for table in range(INDEXES_A_CARD):
+                out.indexes[rows, table] = read.cards[card, table]
+            out.groups[rows, 0], out.groups[rows, 1] = read.pile_of[card], PILES + SUIT[card]
+            row_of[card], rows = rows, rows + 1
+    for pile in range(PILES):
+        out.group_indexes[pile] = read.piles[pile]
+    for suit in range(4):
+        out.group_indexes[PILES + suit] = PILE_EMBEDDINGS + read.suits[suit]
+    out.rows[0] = rows
+    _link(state, unseen, row_of, out)
+
+
+@helper
+def read_position(state: State, unseen: int, actions: Array, out: Any, moves: Array) -> None:
+    """Fill in a `POSITION` record, and a row of `moves` for each action.
+
+    Where the game is surely lost, or surely won, no card has a row. The features can play it out.
+    """
+    outlook, row_of = stack_array(COUNTS, np.int8), stack_array(_PLACES, np.uint8)
+    describe_position(state, unseen, outlook)
+    for count in range(COUNTS):
+        out.outlook[count] = outlook[count]
+    for group in range(GROUPS):
+        out.group_indexes[group] = 0
+    out.rows[0], row_of[:] = 0, NO_CARD
+    hidden = unseen | face_down_cards(state)  # In thoughtful mode only the features use them.
+    in_doubt = outlook[_IN_DOUBT[0]] | outlook[_IN_DOUBT[1]] | outlook[_IN_DOUBT[2]]
+    if in_doubt and not outlook[HOPELESS]:
+        _read_cards(state, hidden, row_of, out)
+    for slot in range(len(actions)):
+        action, move = actions[slot], moves[slot]
+        for feature in range(FEATURES):
+            move[feature] = 0
+        describe_move(state, unseen, action, outlook, move[:FEATURES])
+        move[FEATURES] = move[FEATURES + 1] = move[FEATURES + 2] = NO_CARD
+        if action != GIVE_UP:
+            card, destination = card_of(action), destination_of(action)
+            move[FEATURES] = row_of[card]
+            if not has(hidden, state.below[card]):
+                move[FEATURES + 1] = row_of[state.below[card]]
+            if destination != FOUNDATION:
+                move[FEATURES + 2] = row_of[state.top[destination]]
+
+
+@kernel
+def _read_each(views: Views, bounds: Array, positions: Array, moves: Array) -> None:
+    for game in range(len(views.states)):
+        own = moves[bounds[game] : bounds[game + 1]]
+        actions = views.offered[game, : len(own)]
+        read_position(views.states[game], views.unseen[game], actions, positions[game], own)
+
+
+def new_moves(count: int) -> Array:
+    return np.empty((count, FEATURES + MOVE_CARDS), np.int8)
+
+
+def records(positions: Array) -> Array:
+    """`Inputs.positions`, which holds plain numbers for the sake of torch, as `POSITION`."""
+    return positions.view(POSITION)[:, 0]
+
+
+def read_hybrid(views: Views) -> Inputs:
+    bounds = views.bounds()
+    inputs = Inputs(
+        bounds, np.zeros((len(views.states), _NUMBERS), np.int16), new_moves(bounds[-1])
+    )
+    _read_each(views, bounds, records(inputs.positions), inputs.moves)
+    return inputs

@@ -1,0 +1,275 @@
+"""The hybrid network for one position, forwards and backwards. `model.py` is the same in torch."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from yukon_agents.networks import perceptron
+from yukon_agents.networks.hybrid.inputs import (
+    COUNTS,
+    FEATURES,
+    GROUPS,
+    INDEXES_A_CARD,
+    LINK_ROLES,
+    LINKS,
+    MOVE_CARDS,
+    NO_CARD,
+    PILES,
+)
+from yukon_agents.networks.matrices import (
+    add_matrices,
+    add_product,
+    add_rows,
+    add_to_rows,
+    add_vector,
+    fill_with_zeros,
+    rectify,
+    through_rectifier,
+)
+from yukon_agents.networks.perceptron import Perceptron
+from yukon_env.compiled import Array, helper, inline
+from yukon_env.encodings import FEATURE_SIZES, OUTLOOK_SIZES
+
+# Sums are scaled by this, so that they are about as large as their terms.
+SUM_SCALE = 0.25
+FEATURE_SCALES = 1 / FEATURE_SIZES
+COUNT_SCALES = 1 / np.array(list(OUTLOOK_SIZES.values()), np.float32)
+# The critic's outputs.
+WIN, OTHER = range(2)
+_ROLE_OF = np.array(LINK_ROLES)
+
+
+class Weights(NamedTuple):
+    """Matrices are (inputs, outputs). Where there are two, one is for piles and one for suits."""
+
+    embeddings: Array
+    links: Array  # (layers, roles * width, width)
+    groups: Array  # (layers, 2, width, width)
+    biases: Array  # (layers, width)
+    group_embeddings: Array
+    summaries: Array  # (2, width, 2 * width)
+
+
+class Memory(NamedTuple):
+    """Of one pass. It holds the values, or else the slopes of the loss at them."""
+
+    cards: Array  # (layers + 1, cards + 1, width) before each layer, and after the last
+    sums: Array  # (layers + 1, groups, width) of those
+    linked: Array  # (layers, cards, roles * width)
+    added: Array  # (layers, cards, width) by each layer
+    messages: Array  # (groups, width) from each group to its cards
+    summaries: Array  # (groups, 2 * width)
+
+
+class Net(NamedTuple):
+    weights: Weights
+    values: Memory
+    critic: Perceptron
+    scorer: Perceptron
+
+
+class Gradients(NamedTuple):
+    """What only a backward pass needs."""
+
+    weights: Weights
+    slopes: Memory
+    transposed: Weights
+
+
+@inline
+def _scale(matrix: Array) -> None:
+    numbers = matrix.flat
+    for index in range(matrix.size):
+        numbers[index] *= np.float32(SUM_SCALE)
+
+
+@helper
+def _pool(cards: Array, position: Any, sums: Array) -> None:
+    """Sum the cards by pile and by suit."""
+    fill_with_zeros(sums)
+    for row in range(position.rows[0]):
+        for kind in range(2):
+            add_vector(sums[np.uint8(position.groups[row, kind])], cards[row], cards.shape[1])
+
+
+@helper
+def _spread(groups: Array, position: Any, cards: Array) -> None:
+    """Add to each card the vectors of its pile and its suit."""
+    for row in range(position.rows[0]):
+        for kind in range(2):
+            add_vector(cards[row], groups[np.uint8(position.groups[row, kind])], cards.shape[1])
+
+
+@helper
+def _add_group_products(groups: Array, matrices: Array, total: Array) -> None:
+    add_product(groups[:PILES], matrices[0], total[:PILES])
+    add_product(groups[PILES:], matrices[1], total[PILES:])
+
+
+@helper
+def _back_to_cards(
+    sums: Array, slopes: Array, transposed: Array, gradients: Array, sum_slopes: Array
+) -> None:
+    """Backwards through `_add_group_products`, and the scaling of its `sums`."""
+    add_product(sums[:PILES].T, slopes[:PILES], gradients[0])
+    add_product(sums[PILES:].T, slopes[PILES:], gradients[1])
+    fill_with_zeros(sum_slopes)
+    _add_group_products(slopes, transposed, sum_slopes)
+    _scale(sum_slopes)
+
+
+@helper
+def _gather(cards: Array, position: Any, linked: Array) -> None:
+    width = cards.shape[1]
+    fill_with_zeros(linked)
+    for row in range(len(linked)):
+        add_vector(linked[row], cards[row], width)
+        for link in range(LINKS):
+            other = np.uint8(position.links[row, link])
+            add_vector(linked[row, _ROLE_OF[link] * width :], cards[other], width)
+
+
+@helper
+def _scatter(linked: Array, position: Any, cards: Array) -> None:
+    width = cards.shape[1]
+    for row in range(len(linked)):
+        add_vector(cards[row], linked[row], width)
+        for link in range(LINKS):
+            other = np.uint8(position.links[row, link])
+            if other != NO_CARD:
+                add_vector(cards[other], linked[row, _ROLE_OF[link] * width :], width)
+
+
+@helper
+def _cards_forward(weights: Weights, values: Memory, position: Any) -> None:
+    cards, rows, width = values.cards, position.rows[0], values.cards.shape[2]
+    fill_with_zeros(cards[0, :rows])
+    for row in range(rows):
+        for table in range(INDEXES_A_CARD):
+            index = np.uint16(position.indexes[row, table])
+            add_vector(cards[0, row], weights.embeddings[index], width)
+    rectify(cards[0, :rows])
+    for layer in range(len(cards)):
+        _pool(cards[layer], position, values.sums[layer])
+        _scale(values.sums[layer])
+        if layer == len(weights.links) or not rows:
+            continue
+        added, linked = values.added[layer, :rows], values.linked[layer, :rows]
+        fill_with_zeros(values.messages)
+        add_to_rows(values.messages[:PILES], weights.biases[layer])
+        _add_group_products(values.sums[layer], weights.groups[layer], values.messages)
+        fill_with_zeros(added)
+        _spread(values.messages, position, added)
+        _gather(cards[layer], position, linked)
+        add_product(linked, weights.links[layer], added)
+        rectify(added)
+        add_matrices(cards[layer, :rows], added, cards[layer + 1, :rows])
+
+
+@helper
+def _cards_backward(values: Memory, into: Gradients, position: Any) -> None:
+    """From the slopes of the last layer's cards, which lie in `slopes.cards[0]`."""
+    gradients, slopes, transposed = into
+    rows, cards = position.rows[0], slopes.cards[0]
+    for layer in range(len(gradients.links) - 1, -1, -1):
+        added, linked = slopes.added[0, :rows], slopes.linked[0, :rows]
+        through_rectifier(cards[:rows], values.added[layer, :rows], added)
+        add_product(values.linked[layer, :rows].T, added, gradients.links[layer])
+        fill_with_zeros(linked)
+        add_product(added, transposed.links[layer], linked)
+        _scatter(linked, position, cards)
+        _pool(added, position, slopes.messages)
+        add_rows(gradients.biases[layer], slopes.messages[:PILES])
+        matrices = transposed.groups[layer], gradients.groups[layer]
+        _back_to_cards(values.sums[layer], slopes.messages, *matrices, slopes.sums[0])
+        _spread(slopes.sums[0], position, cards)
+    through_rectifier(cards[:rows], values.cards[0, :rows], cards[:rows])
+    for row in range(rows):
+        for table in range(INDEXES_A_CARD):
+            index = np.uint16(position.indexes[row, table])
+            add_vector(gradients.embeddings[index], cards[row], cards.shape[1])
+
+
+@helper
+def _critic_forward(weights: Weights, values: Memory, critic: Perceptron, position: Any) -> None:
+    summaries, totals, width = values.summaries, critic.values[0][0], values.summaries.shape[1]
+    fill_with_zeros(summaries)
+    for group in range(GROUPS):
+        add_vector(summaries[group], weights.group_embeddings[position.group_indexes[group]], width)
+    _add_group_products(values.sums[-1], weights.summaries, summaries)
+    rectify(summaries)
+    fill_with_zeros(totals)
+    add_rows(totals[:width], summaries[:PILES])
+    add_rows(totals[width : 2 * width], summaries[PILES:])
+    _scale(totals)
+    for count in range(COUNTS):
+        totals[2 * width + count] = np.float32(position.outlook[count]) * COUNT_SCALES[count]
+    perceptron.forward(critic, len(critic.values[0]))
+
+
+@helper
+def _critic_backward(values: Memory, critic: Perceptron, into: Gradients, position: Any) -> None:
+    gradients, slopes, transposed = into
+    summaries, totals, width = slopes.summaries, critic.slopes[0][0], values.summaries.shape[1]
+    perceptron.backward(critic, len(critic.values[0]), True)
+    _scale(totals)
+    fill_with_zeros(summaries)
+    add_to_rows(summaries[:PILES], totals[:width])
+    add_to_rows(summaries[PILES:], totals[width : 2 * width])
+    through_rectifier(summaries, values.summaries, summaries)
+    for group in range(GROUPS):
+        index = position.group_indexes[group]
+        add_vector(gradients.group_embeddings[index], summaries[group], width)
+    matrices = transposed.summaries, gradients.summaries
+    _back_to_cards(values.sums[-1], summaries, *matrices, slopes.sums[0])
+    _spread(slopes.sums[0], position, slopes.cards[0])
+
+
+@helper
+def _scorer_forward(cards: Array, scorer: Perceptron, moves: Array) -> None:
+    rows, width = scorer.values[0][: len(moves)], cards.shape[1]
+    fill_with_zeros(rows)
+    for move in range(len(moves)):
+        numbers, features = moves[move], rows[move, MOVE_CARDS * width :]
+        for part in range(MOVE_CARDS):
+            add_vector(rows[move, part * width :], cards[numbers[FEATURES + part]], width)
+        for index in range(FEATURES):
+            features[index] = np.float32(numbers[index]) * FEATURE_SCALES[index]
+    perceptron.forward(scorer, len(moves))
+
+
+@helper
+def _scorer_backward(cards: Array, scorer: Perceptron, moves: Array) -> None:
+    perceptron.backward(scorer, len(moves), True)
+    rows, width = scorer.slopes[0], cards.shape[1]
+    for move in range(len(moves)):
+        for part in range(MOVE_CARDS):
+            add_vector(cards[moves[move, FEATURES + part]], rows[move, part * width :], width)
+
+
+@helper
+def forward(net: Net, position: Any, moves: Array) -> tuple[Array, Array]:
+    """The moves' scores and the critic's outputs, which last until the next pass."""
+    _cards_forward(net.weights, net.values, position)
+    _critic_forward(net.weights, net.values, net.critic, position)
+    net.scorer.values[-1][0, 0] = 0
+    if len(moves) > 1:  # A lone move needs no score.
+        _scorer_forward(net.values.cards[-1], net.scorer, moves)
+    return net.scorer.values[-1][: len(moves), 0], net.critic.values[-1][0]
+
+
+@inline
+def slopes_of(net: Net, moves: Array) -> tuple[Array, Array]:
+    """Where `backward` looks for the loss's slopes at the two results of `forward`."""
+    return net.scorer.slopes[-1][: len(moves), 0], net.critic.slopes[-1][0]
+
+
+@helper
+def backward(net: Net, into: Gradients, position: Any, moves: Array) -> None:
+    """Add to the gradients, just after `forward`."""
+    fill_with_zeros(into.slopes.cards[0])
+    if len(moves) > 1:
+        _scorer_backward(into.slopes.cards[0], net.scorer, moves)
+    _critic_backward(net.values, net.critic, into, position)
+    if position.rows[0]:
+        _cards_backward(net.values, into, position)

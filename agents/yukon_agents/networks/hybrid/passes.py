@@ -1,0 +1,126 @@
+"""The hybrid network's passes over many positions, for play and for PPO."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from yukon_agents.networks.hybrid.inputs import GROUPS, ROLES, read_hybrid, records
+from yukon_agents.networks.hybrid.layers import (
+    OTHER,
+    WIN,
+    Gradients,
+    Memory,
+    Net,
+    Weights,
+    backward,
+    forward,
+    slopes_of,
+)
+from yukon_agents.networks.matrices import aligned_zeros
+from yukon_agents.networks.objective import FIGURES, Objective, differentiate
+from yukon_agents.networks.passes import Inputs, Passes
+from yukon_agents.networks.perceptron import Perceptron
+from yukon_env.compiled import Array, inline, kernel
+from yukon_env.encodings import Views
+from yukon_env.engine import CARDS, GIVE_UP, Rules
+
+_OWN = len(Weights._fields)
+_CRITIC, _SCORER = slice(_OWN, _OWN + 4), slice(_OWN + 4, None)
+
+
+@inline
+def sigmoid(logit: float) -> float:
+    return 1 / (1 + math.exp(-logit))
+
+
+@kernel
+def _forward(
+    net: Net, bounds: Array, positions: Array, moves: Array, scores: Array, values: Array
+) -> None:
+    for index in range(len(values)):
+        start, stop = bounds[index], bounds[index + 1]
+        own, outputs = forward(net, positions[index], moves[start:stop])
+        for move in range(start, stop):
+            scores[move] = own[move - start]
+        values[index] = sigmoid(outputs[WIN]) + outputs[OTHER]
+
+
+@kernel
+def _backward(
+    net: Net,
+    into: Gradients,
+    bounds: Array,
+    positions: Array,
+    moves: Array,
+    samples: Array,
+    picks: Array,
+    objective: Objective,
+    figures: Array,
+) -> None:
+    for index in picks:
+        own = moves[bounds[index] : bounds[index + 1]]
+        scores, outputs = forward(net, positions[index], own)
+        score_slopes, slopes = slopes_of(net, own)
+        chance = sigmoid(outputs[WIN])
+        value = chance + outputs[OTHER]
+        slope = differentiate(objective, samples[index], scores, value, score_slopes, figures)
+        slopes[WIN], slopes[OTHER] = slope * chance * (1 - chance), slope
+        backward(net, into, positions[index], own)
+
+
+def _memory(layers: int, width: int) -> Memory:
+    return Memory(
+        aligned_zeros(layers + 1, CARDS + 1, width),
+        aligned_zeros(layers + 1, GROUPS, width),
+        aligned_zeros(layers, CARDS, ROLES * width),
+        aligned_zeros(layers, CARDS, width),
+        aligned_zeros(GROUPS, width),
+        aligned_zeros(GROUPS, 2 * width),
+    )
+
+
+class HybridPasses(Passes):
+    """The weights come in the order of `shapes_of`."""
+
+    def __init__(self, shapes: Sequence[tuple[int, ...]], rules: Rules) -> None:
+        super().__init__(shapes)
+        own = Weights(*self.weights[:_OWN])
+        layers, width = own.biases.shape
+        critic = Perceptron.on(self.weights[_CRITIC], self.gradients[_CRITIC], 1)
+        scorer = Perceptron.on(self.weights[_SCORER], self.gradients[_SCORER], rules.max_moves)
+        self.net = Net(own, _memory(layers, width), critic, scorer)
+        transposed = own._replace(
+            links=aligned_zeros(*own.links.mT.shape),
+            groups=aligned_zeros(*own.groups.shape),
+            summaries=aligned_zeros(*own.summaries.mT.shape),
+        )
+        self._into = Gradients(Weights(*self.gradients[:_OWN]), _memory(1, width), transposed)
+
+    def read(self, views: Views) -> Inputs:
+        return read_hybrid(views)
+
+    def forward(self, inputs: Inputs) -> tuple[Array, Array]:
+        bounds, positions, moves = inputs
+        scores, values = (np.empty(len(rows), np.float32) for rows in (moves, positions))
+        _forward(self.net, bounds, records(positions), moves, scores, values)
+        return scores, values
+
+    def values(self, views: Views) -> Array:
+        """No value depends on the moves, so none is described."""
+        return super().values(views._replace(offered=np.full_like(views.offered, GIVE_UP)))
+
+    def prepare(self) -> Gradients:
+        """Call this after the weights change, for the argument of a backward pass."""
+        for name in ("links", "groups", "summaries"):
+            getattr(self._into.transposed, name)[:] = getattr(self.net.weights, name).mT
+        self.net.critic.transpose()
+        self.net.scorer.transpose()
+        return self._into
+
+    def backward(self, inputs: Inputs, samples: Array, picks: Array, objective: Objective) -> Array:
+        figures, arrays = np.zeros(len(FIGURES)), (records(inputs.positions), inputs.moves)
+        _backward(
+            self.net, self.prepare(), inputs.bounds, *arrays, samples, picks, objective, figures
+        )
+        return figures
