@@ -149,6 +149,7 @@ class Config:
     clip_range: float = _setting(0.2, _real(1e-6, 10))
     entropy: float = _setting(0.003, _real(0, 10))
     value_weight: float = _setting(0.5, _real(0, 100))
+    draws: int = _setting(1, _whole(1, 52))
 
     effort: int = _setting(60, _whole(10, 10**5))
     contrast: float = _setting(150.0, _real(0, 10**4))

@@ -18,6 +18,7 @@ from stable_baselines3.common.utils import explained_variance
 from yukon_agents.networks.masked import OfferedMovesPolicy
 from yukon_agents.networks.objective import FIGURES, Objective
 from yukon_agents.support.threads import Team, even_slices
+from yukon_agents.training.replicas import Replicas
 from yukon_agents.training.rollouts import Rollout
 from yukon_agents.vec_env import RewardFunction, SolitaireVecEnv, own_rewards
 from yukon_env.compiled import Array
@@ -39,28 +40,19 @@ class CompiledPPO(MaskablePPO):
         games: SolitaireVecEnv,
         *,
         threads: int,
+        draws: int,
         reward: RewardFunction | None,
         **options: Any,
     ) -> None:
         super().__init__(policy, games, **options)
-        self._team, self._reward = Team(threads), reward
-        torch.set_num_threads(1)  # Its idle threads would spin on the cores that ours need.
+        self._team, self._reward, self._draws = Team(threads), reward, draws
         self.tally = Counter[str]()
         batch, threads = games.batch, min(threads, self.n_envs // _FEWEST_GAMES_A_THREAD)
         self._rollouts = [
-            Rollout(batch, part, self.policy.passes(batch.rules), self.n_steps)
+            Rollout(batch, part, self.policy.passes(batch.rules), self.n_steps, draws)
             for part in even_slices(self.n_envs, max(threads, 1))
         ]
-        for parameter in self.policy.parameters():
-            parameter.grad = torch.zeros_like(parameter)
-        self._weights = self.policy.arrays(lambda parameter: parameter.data)
-        self._gradients = self.policy.arrays(lambda parameter: parameter.grad)
-
-    def _share_weights(self) -> None:
-        first, *others = (rollout.passes for rollout in self._rollouts)
-        first.load(self._weights)
-        for passes in others:
-            passes.all_weights[:] = first.all_weights
+        self._replicas = Replicas(self.policy, [rollout.passes for rollout in self._rollouts])
 
     def _joined(self, name: str) -> Array:
         return np.hstack([getattr(rollout, name) for rollout in self._rollouts])
@@ -77,12 +69,13 @@ class CompiledPPO(MaskablePPO):
 
     def collect_rollouts(self, env: Any, callback: BaseCallback, *_: Any, **__: Any) -> bool:
         buffer, started = self.rollout_buffer, time.perf_counter()
-        self._share_weights()
-        luck = np.random.random((self.n_steps, self.n_envs))
-        self._team.map(methodcaller("play", luck), self._rollouts)
+        self._replicas.share_weights()
+        randoms = np.random.random((min(self._draws, 2), self.n_steps, self.n_envs))
+        self._team.map(methodcaller("play", randoms), self._rollouts)
         values, ends = self._joined("values"), self._of_steps("ends")
         buffer.values[:], buffer.episode_starts[1:] = values[:-1], ends[:-1] != 0
-        buffer.rewards[:] = self._rewards() + self.gamma * self._joined("cut_off_values")
+        later = self._joined("cut_off_values") - self._joined("luck")
+        buffer.rewards[:] = self._rewards() + self.gamma * later
         buffer.compute_returns_and_advantage(torch.from_numpy(values[-1]), ends[-1] != 0)
         self.num_timesteps += ends.size
         self.tally["games"] += int(np.count_nonzero(ends))
@@ -91,17 +84,6 @@ class CompiledPPO(MaskablePPO):
         self.tally.update({"environment_seconds": spent})
         callback.on_rollout_end()
         return True
-
-    def _descend(self) -> None:
-        first, *others = (rollout.passes for rollout in self._rollouts)
-        total = first.all_gradients
-        for passes in others:
-            total += passes.all_gradients
-        total *= min(1, self.max_grad_norm / (np.sqrt(np.square(total).sum()) + 1e-6))
-        for target, gradient in zip(self._gradients, first.gradients, strict=True):
-            target[...] = gradient
-        self.policy.optimizer.step()
-        self._share_weights()
 
     def train(self) -> None:
         buffer, figures = self.rollout_buffer, np.zeros(len(FIGURES))
@@ -118,7 +100,7 @@ class CompiledPPO(MaskablePPO):
                 objective = Objective(len(picks), *usual, clip_range, self.ent_coef, self.vf_coef)
                 learn = methodcaller("learn", *np.divmod(picks, self.n_envs), objective)
                 figures += sum(self._team.map(learn, self._rollouts))
-                self._descend()
+                self._replicas.descend(self.policy.optimizer, self.max_grad_norm)
         for name, total in zip(FIGURES, figures, strict=True):
             self.logger.record(f"train/{name}", total / buffer.values.size / self.n_epochs)
         explained = explained_variance(buffer.values.ravel(), buffer.returns.ravel())

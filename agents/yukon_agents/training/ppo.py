@@ -126,7 +126,7 @@ class PPOLearner:
         is_compiled = self.network != CUSTOM and issubclass(policy, OfferedMovesPolicy)
         if is_compiled and config.device == "cpu" and config.callback is None:
             own = reward if callable(reward) else None
-            algorithm = partial(CompiledPPO, threads=config.threads, reward=own)
+            algorithm = partial(CompiledPPO, threads=config.threads, draws=config.draws, reward=own)
         self.model: MaskablePPO = algorithm(
             policy,
             self.games,

@@ -25,6 +25,7 @@ _PPO_ONLY = (
     "clip_range",
     "entropy",
     "value_weight",
+    "draws",
     *_SHAPE[1:],
 )
 _PLANNER_ONLY = ("effort", "contrast")

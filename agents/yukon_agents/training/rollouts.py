@@ -8,6 +8,7 @@ from stable_baselines3.common.buffers import RolloutBuffer
 
 from yukon_agents.networks.objective import SAMPLE, Objective, log_total
 from yukon_agents.networks.passes import Inputs, Passes
+from yukon_agents.training.luck import other_outcomes
 from yukon_env.compiled import Array, kernel
 from yukon_env.encodings import read_views
 from yukon_env.envs import Batch, End, Step
@@ -15,13 +16,13 @@ from yukon_env.envs import Batch, End, Step
 
 @kernel
 def _draw(
-    scores: Array, bounds: Array, offered: Array, luck: Array, samples: Array, actions: Array
+    scores: Array, bounds: Array, offered: Array, randoms: Array, samples: Array, actions: Array
 ) -> None:
     """Draw a move in each game, given a number from 0 to 1 for each."""
     for game in range(len(actions)):
         own = scores[bounds[game] : bounds[game + 1]]
         normaliser, slot = log_total(own), 0
-        left = luck[game] - math.exp(own[0] - normaliser)
+        left = randoms[game] - math.exp(own[0] - normaliser)
         while left >= 0 and slot + 1 < len(own):
             slot += 1
             left -= math.exp(own[slot] - normaliser)
@@ -32,17 +33,19 @@ def _draw(
 class Rollout:
     """Its arrays have a row for each step, and a column for each of its `games`."""
 
-    def __init__(self, batch: Batch, games: slice, passes: Passes, steps: int) -> None:
+    def __init__(self, batch: Batch, games: slice, passes: Passes, steps: int, draws: int) -> None:
         self.games, self.passes, self._batch = games, passes, batch.part(games)
         shape = (steps, self._batch.size)
         self.samples, self.actions = np.zeros(shape, SAMPLE), np.zeros(shape, np.int64)
         self.values = np.zeros((steps + 1, self._batch.size), np.float32)
         self.cut_off_values = np.zeros(shape, np.float32)  # where a game reached the step limit
+        self._draws, self._other_counts, self._other_values = draws, *np.zeros((2, *shape))
         self.observations: list[Array] = []
         self.steps: list[Step] = []
         self.inference_seconds = 0.0
 
-    def play(self, luck: Array) -> None:
+    def play(self, randoms: Array) -> None:
+        """`randoms` run from 0 to 1. For each step, one row draws moves, and any second one cards."""
         batch, read = self._batch, []
         batch.started, self.inference_seconds = True, 0.0
         self.observations, self.steps = [batch.show()[0]], []
@@ -54,7 +57,12 @@ class Rollout:
             if step < len(self.samples):
                 read.append(inputs)
                 drawn = self.samples[step], self.actions[step]
-                _draw(scores, inputs.bounds, views.offered, luck[step, self.games].copy(), *drawn)
+                own = randoms[:, step, self.games].copy()
+                _draw(scores, inputs.bounds, views.offered, own[0], *drawn)
+                if self._draws > 1:
+                    self._other_counts[step], self._other_values[step] = other_outcomes(
+                        self.passes, views, self.actions[step], own[1], self._draws - 1
+                    )
                 self._step(step)
         self._inputs = Inputs.joined(read)
 
@@ -68,7 +76,15 @@ class Rollout:
             last = read_views(
                 batch.rules, result.last_observations[cut], batch.last_masks(cut)[cut]
             )
-            self.cut_off_values[step, cut] = self.passes.forward(self.passes.read(last))[1]
+            self.cut_off_values[step, cut] = self.passes.values(last)
+
+    @property
+    def luck(self) -> Array:
+        """How much each step's turned card raised the value, over the mean of all those drawn."""
+        goes_on = np.array([step.ends for step in self.steps]) == End.PLAYING.value
+        real, others = self.values[1:] * goes_on + self.cut_off_values, self._other_counts
+        luck: Array = (others * real - self._other_values) / (others + 1)
+        return luck
 
     def take_targets(self, buffer: RolloutBuffer) -> None:
         self.samples["advantage"] = buffer.advantages[:, self.games]
