@@ -17,8 +17,8 @@ from yukon_agents.storage.summaries import SolveSummary
 
 STUDY = {
     "Russian": ("russian", "standard", 1_000_000),
-    "Alaska": ("alaska", "standard", 10_000),
-    "Yukon": ("yukon", "standard", 5_000),
+    "Alaska": ("alaska", "standard", 100_000),
+    "Yukon": ("yukon", "standard", 20_000),
     "Russian, all face up": ("russian", "open", 5_000),
 }
 
