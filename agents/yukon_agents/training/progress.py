@@ -24,7 +24,8 @@ class Progress:
 
     def fraction(self, config: Config) -> float:
         minutes = self.seconds / 60
-        return max(self.steps / (config.steps or math.inf), minutes / (config.minutes or math.inf))
+        spent = self.steps / (config.steps or math.inf), minutes / (config.minutes or math.inf)
+        return min(max(spent), 1)
 
     def is_finished(self, config: Config) -> bool:
         return self.stopped or self.fraction(config) >= 1
@@ -47,7 +48,7 @@ def settled_progress(folder: RunFolder, config: Config, extends: bool) -> Progre
                 f"has: {', '.join(names)}. To train for longer, resume with --steps or --minutes"
             )
     elif names:
-        if progress.fraction(config) >= min(1, progress.fraction(earlier)):
+        if progress.fraction(config) >= progress.fraction(earlier):
             raise InputError(
                 f"a run's budget can only grow, but these differ: {', '.join(names)}. It has had "
                 f"{progress.steps:,} steps and {progress.seconds / 60:.2f} minutes"

@@ -150,7 +150,7 @@ def _permit(path: Path) -> Iterator[Path]:
 
 def _fraction(path: Path, request: Request) -> float:
     try:
-        return min(1, _progress(RunFolder(path), request).fraction(request.config))
+        return _progress(RunFolder(path), request).fraction(request.config)
     except InputError:  # A worker is setting the folder up.
         return 0
 
