@@ -32,7 +32,7 @@ from yukon_agents.training.learner import (
 )
 from yukon_agents.vec_env import SolitaireVecEnv
 from yukon_env.deal_lists import DealList
-from yukon_env.errors import InputError, quoted
+from yukon_env.errors import InputError, quoted, warn
 
 _LOGGED = (*FIGURES, "explained_variance")
 
@@ -127,6 +127,8 @@ class PPOLearner:
         if is_compiled and config.device == "cpu" and config.callback is None:
             own = reward if callable(reward) else None
             algorithm = partial(CompiledPPO, threads=config.threads, draws=config.draws, reward=own)
+        elif config.draws > 1:
+            warn("draws has no effect with a callback, a GPU, or a flat policy or your own")
         self.model: MaskablePPO = algorithm(
             policy,
             self.games,

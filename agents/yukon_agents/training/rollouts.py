@@ -45,7 +45,7 @@ class Rollout:
         self.inference_seconds = 0.0
 
     def play(self, randoms: Array) -> None:
-        """`randoms` run from 0 to 1. For each step, one row draws moves, and any second one cards."""
+        """`randoms` run from 0 to 1. The first block draws moves, and any second one cards."""
         batch, read = self._batch, []
         batch.started, self.inference_seconds = True, 0.0
         self.observations, self.steps = [batch.show()[0]], []
