@@ -35,7 +35,9 @@ def train(
         str | None, Parameter(help="Such as 0:5: a run for each, side by side.")
     ] = None,
     threads: Annotated[str | None, Parameter(help="Cores for each run: a number, or all.")] = None,
-    policy: Annotated[str | None, Parameter(help="moves, graph, flat or module:name.")] = None,
+    policy: Annotated[
+        str | None, Parameter(help="moves, hybrid, graph, flat or module:name.")
+    ] = None,
     init: Annotated[
         str | None, Parameter(help="First weights: a run, a checkpoint or ppo.")
     ] = None,

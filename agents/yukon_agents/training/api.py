@@ -55,8 +55,9 @@ def train(
         seeds: Such as `"0:5"` or `[1, 2, 3]`: a run of each recipe for each.
         run: The folder of the run or the sweep. By default, one under `runs/`.
         resume: Carry on with the run in `run`. Give a larger `steps` or `minutes` to extend it.
-        policy: `"moves"`, `"graph"`, `"flat"`, or your subclass of `MaskableActorCriticPolicy`.
-            That is shown plain observations, of shape (163,), unless you set `encoding`.
+        policy: `"moves"`, `"hybrid"`, `"graph"`, `"flat"`, or your subclass of
+            `MaskableActorCriticPolicy`. That is shown plain observations, of shape (163,), unless
+            you set `encoding`.
         policy_kwargs: The arguments of your policy class.
         reward: `"progress"`, `"win"`, or a `RewardFunction`.
         callback: A callback of Stable-Baselines3, or a list. If it returns False, the run ends.
