@@ -10,7 +10,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_util import make_vec_env
 from timing import compare, seconds, side_by_side
 
-from yukon_agents.networks import network_class
+from yukon_agents.networks import find_checkpoint, network_class
 from yukon_agents.storage.parts import UserCode
 from yukon_agents.storage.settings import Config, read_config
 from yukon_agents.training.planner import PlannerLearner
@@ -28,6 +28,8 @@ def rate_of(config: Config, spent: Counter[str], rounds: int, warm_up: int) -> C
     learner = (PPOLearner if config.algorithm == "ppo" else PlannerLearner)(
         config, UserCode(), None
     )
+    if config.init:
+        learner.form.adopt(find_checkpoint(config.init, config.game).arrays)
     for _ in range(warm_up):
         learner.advance(config.learning_rate)
 
@@ -76,4 +78,4 @@ if __name__ == "__main__":
     graph = Config(game="alaska", policy="graph").changed(network_class("graph").settings)
     measure("graph, alaska", graph, 3, 10)
     for game in ENV_IDS:
-        measure(f"planner, {game}", read_config(CONFIGS / f"planner-{game}.yaml"), 2, 5)
+        measure(f"planner, {game}", read_config(CONFIGS / f"planner-{game}.yaml"), 1, 1)

@@ -9,11 +9,15 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import CallbackList
 
 from yukon_agents.networks.matrices import add_product
+from yukon_agents.networks.planner import guide_on
+from yukon_agents.players.planning import chances_of
+from yukon_agents.storage.checkpoint import load_checkpoint, shipped_path
 from yukon_agents.storage.parts import UserCode
 from yukon_agents.storage.settings import Config
 from yukon_agents.training.compiled_ppo import CompiledPPO
 from yukon_agents.training.planner import PlannerLearner
 from yukon_agents.training.ppo import PPOLearner
+from yukon_agents.training.self_play import draw_deals
 from yukon_env.compiled import kernel
 from yukon_env.envs import episode
 
@@ -119,12 +123,62 @@ def test_moves_are_drawn_with_the_policys_chances():
         assert abs(drawn[group].sum() - expected) < 4 * expected**0.5 < expected / 2
 
 
+def test_draws_take_noise_out_of_the_returns_and_add_no_bias():
+    config = Config(game="yukon", policy="hybrid", width=32, layers=1, rollout=40, draws=8)
+    learner = PPOLearner(config, UserCode(), None)
+    learner.form.adopt(load_checkpoint(shipped_path("ppo", "yukon")).arrays)
+    learner.advance(1e-9)
+    [rollout] = learner.model._rollouts
+    shown = np.array(rollout.observations)[..., -7:].sum(-1).astype(int)
+    goes_on = np.array([step.ends == 0 for step in rollout.steps])
+    turned = goes_on & (np.diff(shown, axis=0) < 0)
+    luck, surprise = rollout.luck[turned], np.diff(rollout.values, axis=0)[turned]
+    assert not rollout.luck[goes_on & ~turned].any()
+    assert abs(luck.mean()) < 4 * luck.std() / len(luck) ** 0.5
+    assert (surprise - luck).var() < surprise.var() / 2
+
+
+def test_the_planners_gradient_is_the_slope_of_its_loss():
+    torch.manual_seed(0)
+    config = Config(algorithm="planner", game="alaska", width=32, layers=1, envs=6)
+    learner = PlannerLearner(config, UserCode(), None)
+    learner._replicas.share_weights()
+    games = max(
+        learner._play(draw_deals(config.rules, learner._pool, 0, 6), 0, 0),
+        key=lambda each: len(each.samples),
+    )
+    [passes], weights = learner._passes, learner.form.weights["value"].data
+    guide = guide_on(passes, config.rules)
+
+    def loss():
+        learner._replicas.share_weights()
+        chances = chances_of(games.states[full], guide)
+        errors = (chances[:, :3] - games.samples["searched"][full]) * (chances[:, :3] > 0)
+        outcomes, ends = games.samples["outcome"][full, None], chances[:, [0, 3]]
+        entropy = -outcomes * np.log(ends) - (1 - outcomes) * np.log(1 - ends)
+        return (config.contrast * errors.var(1) + entropy.sum(1) / 4).mean()
+
+    is_open = (games.states["face_down"].sum(-1) > 1).all(1) & (games.samples["count"] == 3)
+    full = np.flatnonzero(is_open)
+    full = full[chances_of(games.states[full], guide).all(1)]
+    learner._learn(games, full, 0)
+    learner._replicas.descend(torch.optim.SGD(learner.form.parameters(), lr=0), np.inf)
+    gradient = learner.form.weights["value"].grad.clone()
+    step = 0.01 * gradient / gradient.norm()
+    weights += step
+    higher = loss()
+    weights -= 2 * step
+    assert (higher - loss()) / 0.02 == pytest.approx(gradient.norm().item(), rel=0.02)
+
+
 def test_the_planner_learns_alike_on_two_threads():
     results = []
     for threads in (1, 2):
         torch.manual_seed(0)
         np.random.seed(0)
-        config = Config(algorithm="planner", game="alaska", envs=24, threads=threads)
+        config = Config(
+            algorithm="planner", game="alaska", width=32, layers=1, envs=24, threads=threads
+        )
         learner = PlannerLearner(config, UserCode(), None)
         results.append((learner.advance(1e-3), [p.grad for p in learner.form.parameters()]))
     (one, expected), (two, gradients) = results

@@ -8,6 +8,7 @@ from helpers import GAMES, ROOT, stuck_deal, wandered
 
 import yukon_agents as agents
 from yukon_agents.analysis.hints import Adviser, as_seen, calibration_terms
+from yukon_agents.players.planner import DEFAULT_EFFORT
 from yukon_agents.storage.checkpoint import load_checkpoint, shipped_path
 from yukon_env import Position
 from yukon_env.solver import solve
@@ -79,7 +80,7 @@ def test_the_function_gives_what_the_command_prints(yukon):
 
 def test_the_calibration_is_the_stored_logistic_fit():
     position = Position.deal("yukon", 0)
-    raw = Adviser(position.rules, 2000).estimates(as_seen(position))[0].chance
+    raw = Adviser(position.rules, DEFAULT_EFFORT).estimates(as_seen(position))[0].chance
     offset, slope, unseen = load_checkpoint(shipped_path("planner", "yukon")).about["calibration"]
     logit = offset + slope * math.log(raw / (1 - raw)) + unseen
     assert agents.hint(position)[0].win_chance == pytest.approx(1 / (1 + math.exp(-logit)))

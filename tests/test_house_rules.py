@@ -118,7 +118,7 @@ def test_no_reference_verdict_is_contradicted(shared, name, game, house):
 def test_nothing_fair_depends_on_the_order_of_the_face_down_cards(game, house):
     def until_a_card_turns(name, position, options):
         env, seen = make(game, illegal="raise", reward="progress", **options), []
-        player = agents.load_player(name, game, effort=1000, **options)
+        player = agents.load_player(name, game, effort=200, **options)
         observation, info = env.reset(options={"position": position})
         while observation[-7:].sum() == position.face_down and "end" not in info and len(seen) < 12:
             action = player(observation, info["action_mask"])

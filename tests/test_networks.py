@@ -12,16 +12,12 @@ from stable_baselines3.common.vec_env import VecNormalize
 import yukon_agents as agents
 from yukon_agents import SolitaireVecEnv
 from yukon_agents.networks import network_of, policy_names
-from yukon_agents.networks.planner import INPUTS, win_chance
-from yukon_agents.policies import CardGraphPolicy, MoveScoringPolicy
-from yukon_agents.storage.checkpoint import Checkpoint, load_checkpoint, shipped_path
+from yukon_agents.policies import CardGraphPolicy, HybridPolicy, MoveScoringPolicy
+from yukon_agents.storage.checkpoint import Checkpoint
 from yukon_agents.storage.parts import UserCode
 from yukon_agents.storage.settings import Config
-from yukon_agents.training.learner import fields_of
 from yukon_agents.training.ppo import PPOLearner
 from yukon_env import InputError, Position
-from yukon_env.compiled import kernel
-from yukon_env.engine import face_down_cards
 from yukon_env.wrappers import MoveFeatures
 
 
@@ -54,25 +50,10 @@ def test_a_policys_compiled_form_matches_its_torch_form(policy, rules):
         assert values == pytest.approx(expected.numpy().ravel(), abs=1e-4)
 
 
-@kernel
-def chance_of(states, net, scratch):
-    return win_chance(states[0], face_down_cards(states[0]), net, scratch)
-
-
-def test_the_planners_compiled_form_matches_its_torch_form():
-    network, scratch, checked = agents.load_network("planner", "alaska"), np.zeros(1, INPUTS), 0
-    model = network.torch_form()()
-    model.adopt(load_checkpoint(shipped_path("planner", "alaska")).arrays)
-    for deal in range(30):
-        position = wandered("alaska", deal, deal)
-        if chance := chance_of(position.known_state(), network.compiled, scratch):
-            logits = model(**{k: torch.tensor(v).long() for k, v in fields_of(scratch).items()})
-            assert chance == pytest.approx(logits[0, 0].sigmoid().item(), abs=1e-5)
-            assert network.predict(
-                position.observation(), position.action_mask()
-            ).values == pytest.approx(chance)
-            checked += 1
-    assert checked > 15
+def test_a_first_format_planner_gives_the_chances_that_it_always_gave():
+    network = agents.load_network(FIXTURES / "planner-run-format-1", "alaska")
+    expected = [0.333524, 0.337236, 0.328433, 0.331646, 0.349716, 0.348231]
+    assert network.predict(*some_views("alaska", 6)).values == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.parametrize("game", GAMES)
@@ -127,10 +108,9 @@ def test_our_policy_learns_predicts_saves_and_loads_under_stock_maskable_ppo(bui
     assert report.moves["memory"].tolist() == report.moves["file"].tolist()
 
 
-def test_the_graph_policy_works_under_stock_maskable_ppo(tmp_path):
-    model = MaskablePPO(
-        CardGraphPolicy, SolitaireVecEnv("yukon", 8), n_steps=16, n_epochs=1, seed=0
-    )
+@pytest.mark.parametrize("policy", [CardGraphPolicy, HybridPolicy])
+def test_a_policy_on_cards_works_under_stock_maskable_ppo(policy, tmp_path):
+    model = MaskablePPO(policy, SolitaireVecEnv("yukon", 8), n_steps=16, n_epochs=1, seed=0)
     before = model.policy.weights["embeddings"].clone()
     model.learn(128).save(tmp_path / "model.zip")
     assert not torch.equal(before, model.policy.weights["embeddings"])

@@ -4,14 +4,12 @@ from helpers import GAMES, ROOT, any_legal, make, make_vec, seen, wandered
 
 from yukon_agents import Player, load_network, load_player
 from yukon_agents.evaluation.play import play_deals
-from yukon_agents.networks.planner import win_chance
 from yukon_agents.players.loading import FAIR_PLAYERS, PlayerFinder
-from yukon_agents.players.planning import new_workspaces
+from yukon_agents.players.planning import LONGEST_PLAN, line_to
 from yukon_agents.storage.checkpoint import load_checkpoint, shipped_path
 from yukon_agents.storage.settings import Config, read_config
 from yukon_env import InputError, Position
-from yukon_env.compiled import kernel
-from yukon_env.engine import face_down_cards, numbered_states, play, rules_of
+from yukon_env.engine import numbered_states, rules_of
 from yukon_env.envs import End
 from yukon_env.solver import Verdict, solve_states
 
@@ -30,7 +28,7 @@ def moves_until_a_card_turns(name, position):
 
 
 def load(name, game, **options):
-    return load_player(name, game, effort=2000, **options)
+    return load_player(name, game, effort=300, **options)
 
 
 def played(name, game, deals, seed=0, mode="standard", effort=200):
@@ -48,24 +46,32 @@ def test_reshuffling_face_down_cards_changes_no_move_until_one_turns(name, game)
         assert moves_until_a_card_turns(name, position.resample(deal)) == expected
 
 
-@kernel
-def chance_after(states, action, net, scratch):
-    unseen = face_down_cards(states[0])
-    if action >= 0:
-        play(states[0], action)
-    return win_chance(states[0], unseen, net, scratch)
-
-
 @every_game
-def test_the_network_does_not_read_the_card_that_a_trial_move_turns(game):
-    net, scratch, turns = load_network("planner", game).compiled, new_workspaces(10).scratch, 0
-    for deal in range(60):
-        position = wandered(game, deal, deal % 12)
-        for action in position.legal_actions():
-            worlds = [position.resample(seed)._state for seed in range(4)]
-            assert len({chance_after(world, action, net, scratch) for world in worlds}) == 1
-            turns += worlds[0]["face_down"].sum() < position._state["face_down"].sum()
-    assert turns > 20
+def test_the_planners_search_does_not_read_a_face_down_card(game):
+    search, found = load("planner", game).lookahead(), 0
+    for deal in range(20):
+        position, results = wandered(game, deal, deal % 12), set()
+        for seed in range(3):
+            leaf = search.explore(position.resample(seed)._state[0])
+            results.add((leaf, *search.tree.chances[search.leaves()]))
+        assert len(results) == 1
+        found += leaf > 0
+    assert found > 5
+
+
+def test_a_leaf_is_worth_the_mean_over_the_cards_that_could_turn():
+    position, network = Position.deal("yukon", 0), load_network("planner", "yukon")
+    search = load("planner", "yukon").lookahead()
+    leaf, line = search.explore(position.known_state()[0]), np.empty(LONGEST_PLAN, np.int16)
+    values = {}
+    for seed in range(200):
+        world = position.resample(seed)
+        for action in line[: line_to(leaf, search.tree, line)].tolist():
+            world.play(action)
+        values[world.to_text(hide=True)] = network.predict(*seen(world)).values
+    assert len(values) == 21
+    expected = np.mean(list(values.values()))
+    assert search.glance_past(search.tree.states[[leaf]], search.unseen) == pytest.approx(expected)
 
 
 @every_player
@@ -84,14 +90,17 @@ def test_the_seed_steers_random_choices():
 @pytest.mark.parametrize(("game", "count"), [("russian", 5000), ("alaska", 150), ("yukon", 100)])
 @pytest.mark.parametrize("name", ["ppo", "search", "planner"])
 def test_the_strong_players_beat_greedy(name, game, count):
-    results = (played(each, game, range(count), effort=900) for each in (name, "greedy"))
+    results = (
+        played(each, game, range(count), effort=900 if name == "search" else 30)
+        for each in (name, "greedy")
+    )
     strong, greedy = ((result.ends == End.WON).sum() for result in results)
     assert strong > 1.1 * greedy
 
 
 def test_the_planner_uses_the_cards_that_thoughtful_mode_shows():
     standard, thoughtful = (
-        (played("planner", "alaska", range(40), mode=mode, effort=1000).ends == End.WON).sum()
+        (played("planner", "alaska", range(40), mode=mode, effort=300).ends == End.WON).sum()
         for mode in ("standard", "thoughtful")
     )
     assert thoughtful > standard + 5
@@ -135,6 +144,7 @@ def test_shipped_weights_are_small_and_come_from_their_recipe(name, game):
     assert path.stat().st_size < 2_000_000
     assert Config().changed(about["config"]) == read_config(ROOT / about["recipe"])
     assert about["validation"]["deals"] >= 2000
+    assert sum(each.stat().st_size for each in path.parent.iterdir()) < 10_000_000
 
 
 @pytest.mark.parametrize("name", ["search", "planner"])

@@ -199,6 +199,20 @@ def test_init_starts_from_a_shipped_network_of_any_game(yukon, init, algorithm):
     assert f"algorithm: {algorithm}" in Path(run, "config.yaml").read_text()
 
 
+def test_a_planner_that_starts_from_a_policy_keeps_it_and_learns_a_value(yukon):
+    position = Position.deal("alaska", 2)
+    view = position.observation(), position.action_mask()
+    policy, before, after = (
+        agents.load_network(source, "alaska").predict(*view)
+        for source in (
+            "ppo",
+            *(train(algorithm="planner", init="ppo", learning_rate=r) for r in (1e-9, 1e-3)),
+        )
+    )
+    assert after.probabilities == pytest.approx(policy.probabilities, abs=1e-6)
+    assert after.values != pytest.approx(before.values, abs=1e-3)
+
+
 def test_init_takes_its_shape_from_a_run_of_another_mode(yukon, parts):
     assert (
         "width: 8"
@@ -228,6 +242,7 @@ def test_a_finished_run_can_be_extended_but_not_edited(yukon):
         ({"deals": [Position.deal("alaska", "test:999999")]}, "`test` deals is refused"),
         ({"init": "ppo", "width": 5}, "does not fit"),
         ({"init": "ppo", "policy": "flat"}, "does not fit"),
+        ({"init": "ppo-graph", "algorithm": "planner"}, "does not fit"),
         ({"init": "greedy"}, "unknown network"),
         ({"policy": dict}, "not a MaskableActorCriticPolicy"),
         ({"callback": print}, "BaseCallback"),
@@ -249,9 +264,21 @@ def test_a_bad_reward_is_named(yukon, answer):
         train(reward=lambda step: answer)
 
 
-def test_a_setting_with_no_effect_is_named(yukon):
-    with pytest.warns(InputWarning, match="width has no effect on the planner"):
-        train(algorithm="planner", width=128, steps=10, deals="0:5")
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"algorithm": "planner", "gamma": 0.5}, "gamma has no effect on the planner"),
+        ({"init": "planner", "width": 128}, "width has no effect on a planner that starts from"),
+        ({"policy": "flat", "draws": 3}, "draws has no effect"),
+    ],
+)
+def test_a_setting_with_no_effect_is_named(yukon, changes, cause):
+    with pytest.warns(InputWarning, match=cause):
+        run = train(steps=10, deals="0:5", **changes)
+    assert "width: 128" not in Path(run, "config.yaml").read_text()
+
+
+def test_our_policy_class_is_trained_under_its_name(yukon):
     assert 'network": "moves' in Path(train(policy=MoveScoringPolicy), "best.json").read_text()
 
 
@@ -298,7 +325,10 @@ def test_a_missing_field_is_named(yukon, name, field, line):
     assert f"missing required field `{field}`" in yukon.error(line).split(name)[1]
 
 
-@pytest.mark.parametrize("name", ["finished-run-format-1", "planner-run-format-1", "run-format-2"])
+@pytest.mark.parametrize(
+    "name",
+    ["finished-run-format-1", "planner-run-format-1", "run-format-2", "planner-run-format-2"],
+)
 def test_runs_of_every_format_open_and_go_on(yukon, name):
     shutil.copytree(FIXTURES / name, "run")
     before = agents.load_run("run").steps
@@ -315,16 +345,17 @@ def test_the_planner_learns(yukon):
         "epochs": 2,
         "learning_rate": 2e-3,
         "gae_lambda": 0.6,
+        "effort": 20,
     }
     untrained, trained = (
         train(**{**recipe, **changes})
-        for changes in ({"steps": 1, "learning_rate": 1e-9}, {"steps": 20_000})
+        for changes in ({"steps": 1, "learning_rate": 1e-9}, {"steps": 10_000})
     )
     won = agents.evaluate(
         {"before": untrained, "after": trained},
         game="alaska",
         deals="0:300",
-        effort=60,
+        effort=20,
         max_states=1,
         workers=1,
     ).won

@@ -102,7 +102,7 @@ def lasting(run):
     [
         "--steps 2e5 --validate-every 4e4 --threads 2",
         "--steps 5e4 --validate-every 1e4 --policy flat",
-        "--steps 8e3 --validate-every 2e3 --algorithm planner --threads 2",
+        "--steps 4e3 --validate-every 1e3 --algorithm planner --effort 10 --threads 2",
     ],
 )
 def test_resuming_is_exact(yukon, recipe):

@@ -3,36 +3,29 @@
 import functools
 import math
 from collections import deque
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from yukon_agents.evaluation.tables import Table
-from yukon_agents.networks.planner import PlannerNetwork, ValueNet, win_chance
+from yukon_agents.networks.planner import PlannerNetwork
 from yukon_agents.players.planner import DEFAULT_EFFORT, PlannerPlayer
-from yukon_agents.players.planning import (
-    LONGEST_PLAN,
-    Workspaces,
-    choose_leaf,
-    line_to,
-    look_past,
-    new_workspaces,
-)
+from yukon_agents.players.planning import LONGEST_PLAN, Lookahead, chances_of, line_to
 from yukon_agents.storage.checkpoint import load_checkpoint, shipped_path
 from yukon_agents.storage.parts import UserCode
 from yukon_agents.support.interrupts import interruptibly
-from yukon_env.compiled import Array, kernel, stack_array, stack_copy
+from yukon_env.compiled import Array, kernel, stack_copy
 from yukon_env.engine import (
+    DECK,
     FOUNDATION,
     RETURNS_HELP,
     Rules,
     card_of,
     destination_of,
-    face_down_cards,
     is_irreversible,
     is_won,
     play,
-    turns_a_card,
 )
 from yukon_env.errors import InputError, warn
 from yukon_env.position import Position
@@ -47,6 +40,7 @@ _DETOUR = 0.002
 _EDGE = 1e-6
 _MOST_DETOURS = 3000
 _LONGEST_DETOUR = 30
+_SOLVER_STATES_AN_EFFORT = 300
 UNCALIBRATED = (0.0, 1.0, 0.0)
 
 
@@ -87,25 +81,6 @@ class Estimate(NamedTuple):
 
 
 @kernel
-def _appraise(
-    states: Array, action: int, net: ValueNet, effort: int, work: Workspaces
-) -> tuple[float, int]:
-    after, unseen = stack_copy(states[0]), face_down_cards(states[0])
-    play(after, action)
-    if turns_a_card(states[0], card_of(action)):
-        return look_past(after, unseen, net, work)[0], 0
-    leaf, chance = choose_leaf(after, work.root.moves[:0], 0, net, effort, work)
-    return chance, line_to(leaf, work.root, stack_array(LONGEST_PLAN, np.int16))
-
-
-@kernel
-def _glance(states: Array, action: int, net: ValueNet, scratch: Array) -> float:
-    after = stack_copy(states[0])
-    play(after, action)
-    return win_chance(after, face_down_cards(states[0]), net, scratch)
-
-
-@kernel
 def _advance(states: Array, action: int) -> int:
     """1 if the game can never come back from the move, -1 for a needless return, or else 0."""
     state, after = states[0], stack_copy(states[0])
@@ -128,6 +103,31 @@ def _after(position: Position, action: int) -> Position:
     return after
 
 
+def _unseen(position: Position) -> int:
+    state = position.known_state()
+    return DECK & ~int(state["face_up"][0] | state["home"][0])
+
+
+def _appraised(position: Position, action: int, search: Lookahead) -> Estimate:
+    """Every move is judged by the leaf that it leads to, so that none gains by a deeper search."""
+    after, length = _after(position, action), 0
+    leaves = after.known_state()
+    if after.face_down == position.face_down:
+        if not (leaf := search.choose(leaves[0])):
+            return Estimate(action, 0.0, 0)
+        leaves = search.tree.states[[leaf]]
+        length = line_to(leaf, search.tree, np.empty(LONGEST_PLAN, np.int16))
+    chance = float(search.look_past(leaves, _unseen(position))[0])
+    return Estimate(action, chance * (1 - _DETOUR) ** length, length)
+
+
+def _glance(position: Position, action: int, search: Lookahead) -> float:
+    after = _after(position, action)
+    if after.face_down == position.face_down:
+        return float(chances_of(after.known_state(), search.guide)[0])
+    return float(search.glance_past(after.known_state(), _unseen(position))[0])
+
+
 def calibration_terms(chance: float, unseen: int) -> list[float]:
     """The inputs of the logistic fit that turns the search's estimate into a win rate."""
     chance = min(max(chance, _EDGE), 1 - _EDGE)
@@ -142,25 +142,21 @@ def as_seen(position: Position) -> Position:
 class Adviser:
     def __init__(self, rules: Rules, effort: int) -> None:
         checkpoint = load_checkpoint(shipped_path("planner", rules.game))
-        network = PlannerNetwork(checkpoint, rules, UserCode())
-        self._net, self._effort = network.compiled, PlannerPlayer(network, effort).effort
+        self._planner = PlannerPlayer(PlannerNetwork(checkpoint, rules, UserCode()), effort)
         self._calibration = checkpoint.about.get("calibration", UNCALIBRATED)
 
     def _solved(self, position: Position, action: int) -> Estimate:
-        verdict, _, moves = solve(_after(position, action), 100 * self._effort)
+        verdict, _, moves = solve(
+            _after(position, action), _SOLVER_STATES_AN_EFFORT * self._planner.effort
+        )
         return Estimate(action, {"won": 1.0, "lost": 0.0, "unknown": 0.5}[verdict], len(moves))
 
     def estimates(self, position: Position) -> list[Estimate]:
         """Best first, for a position from `as_seen`."""
-        work, estimates = new_workspaces(self._effort), []
-        for action in position.legal_actions():
-            if position.face_down <= 1:  # One unseen card can only be in one place.
-                estimates.append(self._solved(position, action))
-                continue
-            chance, length = _appraise(
-                position.known_state(), action, self._net, self._effort, work
-            )
-            estimates.append(Estimate(action, chance * (1 - _DETOUR) ** length, length))
+        estimate: Callable[[Position, int], Estimate] = self._solved
+        if position.face_down > 1:  # One unseen card can only be in one place.
+            estimate = functools.partial(_appraised, search=self._planner.lookahead())
+        estimates = [estimate(position, action) for action in position.legal_actions()]
         return sorted(estimates, key=lambda each: (-each.chance, each.length))
 
     def _leads_on(self, position: Position, action: int) -> bool:
@@ -180,7 +176,7 @@ class Adviser:
         A move's worth here does not depend on where the search began, so the next position
         chooses the same way, which is then one move shorter. It stops at a worth of `enough`.
         """
-        scratch, best, choice = new_workspaces(10).scratch, -1.0, None
+        search, best, choice = self._planner.lookahead(), -1.0, None
         seen = {start.key}
         waiting: deque[tuple[Position, int | None]] = deque([(start, None)])
         while waiting and best < enough:
@@ -191,7 +187,7 @@ class Adviser:
                     if position.face_down <= 1:
                         chance = self._solved(position, action).chance
                     else:
-                        chance = _glance(position.known_state(), action, self._net, scratch)
+                        chance = _glance(position, action, search)
                     best, choice = (chance, opening) if chance > best else (best, choice)
                 elif progress == 0 and len(seen) < _MOST_DETOURS:
                     after = _after(position, action)
@@ -237,7 +233,7 @@ def hint(position: Position, *, effort: int | None = None) -> Hints:
 
     Args:
         position: Any position, under any rules.
-        effort: How many positions to look at for each move. By default, 2,000.
+        effort: How many positions to look at for each move. By default, 600.
     """
     if not isinstance(position, Position):
         raise InputError(f"hint takes a Position, not {type(position).__name__}")

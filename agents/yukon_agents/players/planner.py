@@ -1,37 +1,11 @@
 """`planner`: search guided by a trained network, with the solver for the ending."""
 
-from yukon_agents.networks.planner import PlannerNetwork, ValueNet
-from yukon_agents.players.planning import (
-    FollowingPlayer,
-    Workspaces,
-    choose_leaf,
-    line_to,
-    line_to_a_win,
-    new_workspaces,
-)
-from yukon_env.compiled import Array, kernel
+from yukon_agents.networks.planner import PlannerNetwork
+from yukon_agents.players.planning import DRAWS, FollowingPlayer, Lookahead, line_to, line_to_a_win
+from yukon_env.compiled import Array
 from yukon_env.encodings import Views
-from yukon_env.engine import face_down_cards
 
-DEFAULT_EFFORT = 2_000
-
-
-@kernel
-def _plan(
-    states: Array,
-    unseen: int,
-    offered: Array,
-    stream: int,
-    net: ValueNet,
-    effort: int,
-    work: Workspaces,
-    line: Array,
-) -> tuple[int, bool]:
-    length, undecided = line_to_a_win(states[0], unseen, work.solver, line)
-    if length or not face_down_cards(states[0]):
-        return length, undecided
-    leaf = choose_leaf(states[0], offered, stream, net, effort, work)[0]
-    return line_to(leaf, work.root, line), undecided
+DEFAULT_EFFORT = 600
 
 
 class PlannerPlayer(FollowingPlayer):
@@ -41,7 +15,15 @@ class PlannerPlayer(FollowingPlayer):
         super().__init__(network.rules, effort)
         self.network = network
 
+    def lookahead(self) -> Lookahead:
+        """Made anew, as an interrupted search may still be running in the last one."""
+        draws = 0 if self.network.judges_afterstates else DRAWS
+        return Lookahead(self.network.guide(), self.effort, draws)
+
     def _plan(self, views: Views, row: int, stream: int, line: Array) -> tuple[int, bool]:
-        state, unseen, net = views.states[row : row + 1], views.unseen[row], self.network.compiled
-        work = new_workspaces(self.effort)
-        return _plan(state, unseen, views.offered[row], stream, net, self.effort, work, line)
+        state, search = views.states[row], self.lookahead()
+        length, undecided = line_to_a_win(state, views.unseen[row], search.solver, line)
+        if length or not state["face_down"].any():
+            return length, undecided
+        leaf = search.choose(state, views.offered[row], stream)
+        return line_to(leaf, search.tree, line), undecided

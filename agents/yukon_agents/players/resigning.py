@@ -5,25 +5,14 @@ import functools
 import numpy as np
 
 from yukon_agents.networks import load_network
-from yukon_agents.networks.planner import PlannerNetwork, ValueNet, win_chance
+from yukon_agents.networks.planner import PlannerNetwork
 from yukon_agents.players.base import Player
 from yukon_agents.players.planner import PlannerPlayer
-from yukon_agents.players.planning import Workspaces, new_workspaces, solved_chance
-from yukon_env.compiled import Array, bit_count, kernel
+from yukon_agents.players.planning import chances_of
+from yukon_env.compiled import Array
 from yukon_env.encodings import read_views
-from yukon_env.engine import Rules, face_down_cards
+from yukon_env.engine import Rules
 from yukon_env.errors import InputError
-
-
-@kernel
-def _estimate(states: Array, net: ValueNet, work: Workspaces, chances: Array) -> None:
-    """A chance is 0 only where the game is lost wherever the face-down cards lie."""
-    for game in range(len(states)):
-        face_down = face_down_cards(states[game])
-        if bit_count(face_down) <= 1:
-            chances[game] = solved_chance(states[game], work)[0]
-        else:
-            chances[game] = win_chance(states[game], face_down, net, work.scratch)
 
 
 @functools.cache
@@ -37,9 +26,8 @@ def win_chances(
     rules: Rules, observations: Array, masks: Array, network: PlannerNetwork | None = None
 ) -> Array:
     """By a planner's network: by default the shipped one."""
-    states, chances = read_views(rules, observations, masks).states, np.empty(len(observations))
-    _estimate(states, (network or _shipped(rules.game)).compiled, new_workspaces(10), chances)
-    return chances
+    guide = (network or _shipped(rules.game)).guide()
+    return chances_of(read_views(rules, observations, masks).states, guide)
 
 
 def resignations(

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from typing import TypeVar
 
 # Up to this effort, one plan takes well under a second.
-_BRIEF_EFFORT = 20_000
+_BRIEF_EFFORT = 10_000
 
 Result = TypeVar("Result")
 

@@ -14,6 +14,7 @@ from typing import cast
 
 import numpy as np
 import torch
+from numba.core.event import install_timer
 from torch.utils.tensorboard import SummaryWriter
 
 from yukon_agents.storage.checkpoint import About, Checkpoint, load_checkpoint, prefixed, under
@@ -99,11 +100,12 @@ class Training:
     def _adopt(self, init: Checkpoint) -> None:
         learner, misfit = self._learner, f"init {init.source} does not fit this run's network"
         kinds = (init.about["network"], init.about.get("encoding", learner.encoding))
-        if kinds != (learner.network, learner.encoding):
+        is_taught_on = (kinds[0], learner.network) == ("hybrid", "planner")
+        if kinds != (learner.network, learner.encoding) and not is_taught_on:
             raise InputError(f"{misfit}: it is {kinds[0]}, and this is {learner.network}")
         try:
             learner.form.adopt(init.arrays)
-        except (KeyError, RuntimeError, ValueError) as error:
+        except (KeyError, RuntimeError, ValueError, InputError) as error:
             raise InputError(f"{misfit}: {' '.join(str(error).split())[:200]}") from error
 
     def resume(self, folder: RunFolder, progress: Progress) -> None:
@@ -113,7 +115,7 @@ class Training:
                 self._learner.restore(
                     under("learn", load_checkpoint(folder.latest).arrays), progress.steps
                 )
-            except (KeyError, TypeError, RuntimeError) as error:
+            except (KeyError, TypeError, RuntimeError, InputError) as error:
                 raise InputError(
                     f"{folder.latest} is not a checkpoint that training can go on from"
                 ) from error
@@ -221,8 +223,7 @@ class Training:
         validation, note = Validation(config, self._user_code), ""
         every = config.validate_every
         row_every = max(1, every // _ROWS_A_VALIDATION)
-        # This compiles the kernels, which should not use up a budget of minutes.
-        validation.score(self._playing_checkpoint(), most=8)
+        validation.score(self._playing_checkpoint(), most=8)  # If it fails, it does so early.
         bar = progress_bar(f"Training {config.game}", progress.fraction(config), quiet=bool(permit))
         with self._board(folder) as board, _deferred_signals() as caught, bar as show:
             saved_at = time.monotonic()
@@ -230,8 +231,10 @@ class Training:
             while (
                 not progress.is_finished(config) and not caught and (not permit or permit.exists())
             ):
-                before = progress.steps
-                self._learn_a_round()
+                before, compiling = progress.steps, list[float]()
+                with install_timer("numba:compiler_lock", compiling.append):
+                    self._learn_a_round()
+                began += sum(compiling)  # That should not use up a budget of minutes.
                 progress.seconds = time.monotonic() - began
                 due = progress.steps // every > before // every or progress.is_finished(config)
                 if due or progress.steps // row_every > before // row_every:

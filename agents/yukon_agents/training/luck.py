@@ -8,20 +8,12 @@ taking it from the reward removes noise and adds no bias.
 import numpy as np
 
 from yukon_agents.networks.passes import Passes
-from yukon_env.compiled import Array, bit_count, draw_below, inline, kernel, lowest_bit, stack_copy
+from yukon_agents.players.planning import draw_card
+from yukon_env.compiled import Array, bit_count, kernel, stack_copy
 from yukon_env.encodings import Views, offer_opening_moves
 from yukon_env.engine import GIVE_UP, STATE, card_of, exchange, play, turns_a_card
 
 _STREAMS = 2.0**53
-
-
-@inline
-def draw_card(cards: int, stream: int) -> tuple[int, int]:
-    """The advanced stream, and any one of a set of cards."""
-    stream, skipped = draw_below(stream, bit_count(cards))
-    for _ in range(skipped):
-        cards &= cards - 1
-    return stream, lowest_bit(cards)
 
 
 @kernel

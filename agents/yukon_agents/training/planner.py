@@ -1,128 +1,104 @@
 """The planner's network learns from its own games, by TD(lambda). A step is one turned card."""
 
 import time
+from functools import cached_property, partial
 
 import numpy as np
 import torch
-from torch.nn import functional
 
-from yukon_agents.networks.planner import PlannerNetwork, checked_net
-from yukon_agents.players.planning import new_workspaces
-from yukon_agents.storage.checkpoint import Arrays, under
+from yukon_agents.networks.hybrid.passes import HybridPasses
+from yukon_agents.networks.planner import PlannerNetwork, guide_on
+from yukon_agents.networks.planner.format_1 import is_format_1
+from yukon_agents.players.planning import Lookahead
+from yukon_agents.storage.checkpoint import Arrays, prefixed, under
 from yukon_agents.storage.parts import UserCode
 from yukon_agents.storage.settings import Config
 from yukon_agents.support.threads import Team, even_slices
-from yukon_agents.training.learner import Round, fields_of, torch_restore, torch_snapshot
-from yukon_agents.training.self_play import LEAVES, TURNS, new_samples, self_play
+from yukon_agents.training.learner import Round, torch_restore, torch_snapshot
+from yukon_agents.training.lessons import learn
+from yukon_agents.training.replicas import Replicas
+from yukon_agents.training.self_play import Games, draw_deals, play_out
 from yukon_env.compiled import Array
 from yukon_env.deal_lists import DealList
-from yukon_env.engine import COLUMNS, empty_pool
+from yukon_env.engine import empty_pool
 from yukon_env.errors import InputError
 
 _MOST_IDLE_GAMES = 10_000
-# With fewer, a thread would mostly wait for its turn at Python.
-_FEWEST_SAMPLES_A_THREAD = 32
 
 
 class PlannerLearner:
+    """`init` and `restore` can change the network's size, so what depends on that is made late."""
+
     network, encoding = "planner", PlannerNetwork.encoding
 
     def __init__(self, config: Config, user_code: UserCode, pool: DealList | None) -> None:
         self._pool = pool.pool()[0] if pool else empty_pool()
-        if (self._pool.layouts[:, -COLUMNS:].sum(axis=1) > TURNS).any():
-            raise InputError(f"the planner trains on deals with at most {TURNS} face-down cards")
         self._config, self._idle_games = config, 0
-        self.form = self._model = PlannerNetwork.torch_form()().to(config.device)
-        self._optimizer = torch.optim.AdamW(self._model.parameters(), fused=True)
-        self._team, self._games = Team(config.threads), even_slices(config.envs, config.threads)
-        self._work = {games.start: new_workspaces(config.effort) for games in self._games}
-        torch.set_num_threads(1)  # Each of our threads runs torch on its own samples.
+        self._team, self._parts = Team(config.threads), even_slices(config.envs, config.threads)
+        self.form = self._model = PlannerNetwork.torch_form()(config.width, config.layers)
 
-    def _play(self) -> tuple[Array, Array, int]:
-        """A round's inputs, targets and wins, which are the same on any number of threads."""
-        config, stream = self._config, int(np.random.randint(2**63, dtype=np.int64))
-        net = checked_net(under("play", self.form.export()), "the learner")
+    @cached_property
+    def _optimizer(self) -> torch.optim.Optimizer:
+        return torch.optim.AdamW(self._model.taught(), weight_decay=0.1, fused=True)
 
-        def play(games: slice) -> tuple[Array, Array, int]:
-            inputs, targets = new_samples(games.stop - games.start)
-            count, wins = self_play(
-                config.rules.code,
-                config.rules.face_down,
-                *self._pool,
-                stream,
-                games.start,
-                net,
-                config.effort,
-                config.gae_lambda,
-                self._work[games.start],
-                inputs,
-                targets,
+    @cached_property
+    def _passes(self) -> list[HybridPasses]:
+        return [HybridPasses(self._model.shapes(), self._config.rules) for _ in self._parts]
+
+    @cached_property
+    def _replicas(self) -> Replicas:
+        return Replicas(self._model, self._passes)
+
+    def _play(self, deals: Array, stream: int, thread: int) -> list[Games]:
+        """The games are the same on any number of threads."""
+        config, games = self._config, range(len(deals))[self._parts[thread]]
+        search = Lookahead(guide_on(self._passes[thread], config.rules), config.effort)
+        return [
+            play_out(
+                deals[[game]], search, config.gae_lambda, np.random.default_rng([stream, game])
             )
-            return inputs[:count], targets[:count], wins
-
-        inputs, targets, wins = zip(*self._team.map(play, self._games), strict=True)
-        return np.concatenate(inputs), np.concatenate(targets), sum(wins)
+            for game in games
+        ]
 
     def advance(self, learning_rate: float) -> Round:
         config, started = self._config, time.perf_counter()
-        inputs, targets, wins = self._play()
-        count = len(inputs)
-        played = time.perf_counter()
+        self._replicas.share_weights()
+        stream = int(np.random.randint(2**63, dtype=np.int64))
+        deals = draw_deals(config.rules, self._pool, stream, config.envs)
+        parts = self._team.map(partial(self._play, deals, stream), range(len(self._parts)))
+        samples, states, wins = zip(*(game for part in parts for game in part), strict=True)
+        games = Games(np.concatenate(samples), np.concatenate(states), sum(wins))
+        count, played = len(games.samples), time.perf_counter()
         self._idle_games = 0 if count else self._idle_games + config.envs
         if self._idle_games >= _MOST_IDLE_GAMES:
             raise InputError("no card can be turned in these deals, so there is nothing to learn")
         figures = {
             "games": config.envs,
-            "wins": wins,
-            "value_loss": self._fit(inputs, targets, learning_rate),
+            "wins": games.wins,
+            "value_loss": self._fit(games, learning_rate) if count else 0,
             "environment_seconds": played - started,
             "update_seconds": time.perf_counter() - played,
         }
         return Round(count, figures)
 
-    def _tensors(self, records: Array) -> dict[str, torch.Tensor]:
-        fields = fields_of(records).items()
-        return {name: torch.tensor(field, device=self._config.device) for name, field in fields}
+    def _learn(self, games: Games, batch: Array, thread: int) -> float:
+        passes, picks = self._passes[thread], batch[thread :: len(self._passes)]
+        guide, contrast = guide_on(passes, self._config.rules), self._config.contrast
+        passes.all_gradients[:] = 0
+        loss = learn(guide, passes.prepare(), games.samples[picks], games.states[picks], contrast)
+        passes.all_gradients /= len(batch)
+        return loss
 
-    def _loss(self, inputs: Array, targets: Array) -> torch.Tensor:
-        indexes = {name: field.long() for name, field in self._tensors(inputs.ravel()).items()}
-        logits, wanted = (
-            self._model(**indexes).view(len(inputs), LEAVES + 1, 2),
-            self._tensors(targets),
-        )
-        # The chosen leaf and the position on the way to it share their outcome.
-        outcomes = torch.stack([wanted["win"], wanted["turned"]], 1)[:, None].expand(-1, 2, -1)
-        loss = functional.binary_cross_entropy_with_logits(logits[:, ::LEAVES], outcomes)
-        # Choosing well needs only the differences between leaves.
-        real = ~wanted["next"].isnan()
-        errors = (logits[:, :LEAVES, 0].sigmoid() - wanted["next"].nan_to_num()) * real
-        relative = (errors - errors.sum(1, keepdim=True) / real.sum(1, keepdim=True)) * real
-        return torch.add(loss, self._config.contrast * relative.square().mean())
-
-    def _descend(self, inputs: Array, targets: Array, batch: Array) -> float:
-        parameters = list(self._model.parameters())
-
-        def differentiate(part: slice) -> tuple[float, tuple[torch.Tensor, ...]]:
-            picks = batch[part]
-            loss = self._loss(inputs[picks], targets[picks]) * (len(picks) / len(batch))
-            return loss.item(), torch.autograd.grad(loss, parameters)
-
-        threads = min(self._team.size, len(batch) // _FEWEST_SAMPLES_A_THREAD)
-        parts = even_slices(len(batch), max(threads, 1) if self._config.device == "cpu" else 1)
-        losses, gradients = zip(*self._team.map(differentiate, parts), strict=True)
-        for parameter, first, *others in zip(parameters, *gradients, strict=True):
-            parameter.grad = sum(others, first)
-        self._optimizer.step()
-        return float(sum(losses))
-
-    def _fit(self, inputs: Array, targets: Array, learning_rate: float) -> float:
-        config, losses = self._config, []
+    def _fit(self, games: Games, learning_rate: float) -> float:
+        config, count, loss = self._config, len(games.samples), 0.0
         self._optimizer.param_groups[0]["lr"] = learning_rate
-        for _ in range(config.epochs if len(inputs) else 0):
-            order = np.random.permutation(len(inputs))
-            for batch in np.array_split(order, -(-len(order) // config.batch_size)):
-                losses.append(self._descend(inputs, targets, batch))
-        return sum(losses) / max(len(losses), 1)
+        for _ in range(config.epochs):
+            order = np.random.permutation(count)
+            for batch in np.array_split(order, -(-count // config.batch_size)):
+                threads = range(len(self._passes))
+                loss += sum(self._team.map(partial(self._learn, games, batch), threads))
+                self._replicas.descend(self._optimizer, np.inf)
+        return loss / (config.epochs * count)
 
     def finish(self) -> None:
         pass
@@ -131,4 +107,7 @@ class PlannerLearner:
         return torch_snapshot(self._model, self._optimizer)
 
     def restore(self, snapshot: Arrays, steps: int) -> None:
-        torch_restore(self._model, self._optimizer, snapshot)
+        weights = {k.removeprefix("weights."): v for k, v in under("network", snapshot).items()}
+        self._model.adopt(prefixed("play", weights))
+        if not is_format_1(weights):  # Its optimiser's state was for another loss.
+            torch_restore(self._model, self._optimizer, snapshot)

@@ -16,7 +16,9 @@ from yukon_agents.training.pools import TrainingPool, training_pool
 from yukon_env.errors import InputError, one_of, warn
 from yukon_env.text import names_deals
 
-_SHAPE = ("algorithm", "policy", "policy_kwargs", "encoding", "width", "layers")
+_SIZE = ("width", "layers")
+_POLICY = ("policy", "policy_kwargs", "encoding")
+_SHAPE = ("algorithm", *_POLICY, *_SIZE)
 _PPO_ONLY = (
     "rollout",
     "reward",
@@ -26,7 +28,7 @@ _PPO_ONLY = (
     "entropy",
     "value_weight",
     "draws",
-    *_SHAPE[1:],
+    *_POLICY,
 )
 _PLANNER_ONLY = ("effort", "contrast")
 
@@ -73,13 +75,9 @@ def _pool_in(folder: Path, name: str | None) -> TrainingPool | None:
 
 def _unused(config: Config) -> tuple[str, tuple[str, ...]]:
     if config.algorithm == "planner":
-        return "the planner", _PPO_ONLY
+        return "the planner", (*_PPO_ONLY, "device")
     if is_import_name(config.policy):
-        return "a policy of your own, which takes policy_kwargs", (
-            *_PLANNER_ONLY,
-            "width",
-            "layers",
-        )
+        return "a policy of your own, which takes policy_kwargs", (*_PLANNER_ONLY, *_SIZE)
     return f"the {config.policy} policy", (*_PLANNER_ONLY, "policy_kwargs", "encoding")
 
 
@@ -98,7 +96,9 @@ def _shape_of(init: Checkpoint, settings: Mapping[str, object]) -> dict[str, obj
     """The settings that make a network like the checkpoint's, unless the caller chose another."""
     stored, network = init.about.get("config", {}), init.about["network"]
     shape = {key: stored[key] for key in _SHAPE if key in stored}
-    if settings.get("policy", shape.get("policy")) != shape.get("policy") or network == "planner":
+    if settings.get("algorithm", shape.get("algorithm")) == "planner":
+        return {"algorithm": "planner", **{key: shape[key] for key in _SIZE if key in shape}}
+    if settings.get("policy", shape.get("policy")) != shape.get("policy"):
         return {"algorithm": shape.get("algorithm", "ppo")}
     return shape if network == CUSTOM else {**shape, "policy_kwargs": None, "encoding": None}
 
@@ -140,7 +140,12 @@ def read_request(
         init = find_checkpoint(Path(config.init) if is_path else config.init, config.game)
         implied = _shape_of(init, settings)
     policy = str(implied.get("policy", config.policy))
-    if config.algorithm == "ppo" and policy in policy_names():
+    if implied.get("algorithm", config.algorithm) == "planner":
+        for name in (name for name in _SIZE if name in implied and name in settings):
+            if settings.pop(name) != implied[name]:
+                warn(f"{name} has no effect on a planner that starts from init")
+        implied = {**network_class("planner").settings, **implied}
+    elif policy in policy_names():
         implied = {**network_class(policy).settings, **implied}
     config = config.changed({k: v for k, v in implied.items() if k not in settings})
     return Request(_checked(config), user_code, pool, init)

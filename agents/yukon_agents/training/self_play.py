@@ -1,133 +1,91 @@
 """The planner's training games. Each turned card gives one sample.
 
-A sample holds the chosen leaf, a few rivals to it, and a position on the way. Every rival is played
-on with the same unseen cards, so that luck cancels from the differences between them.
+A sample holds the position that came, those that would have come from rival leaves, and one on the
+way to the next turn. The same card turns in each rival, so luck cancels from their differences.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from yukon_agents.networks.planner import INPUTS, ValueNet, read_inputs
-from yukon_agents.players.planning import Tree, Workspaces, chance_of, explore, is_leaf
-from yukon_env.compiled import (
-    Array,
-    bit_count,
-    draw_below,
-    helper,
-    inline,
-    kernel,
-    overwrite,
-    stack_copy,
-)
-from yukon_env.engine import OPENING_FACE_DOWN, State, draw_deal, face_down_cards, next_in_stream
+from yukon_agents.players.planning import Lookahead, chances_of, outcomes_of
+from yukon_env.compiled import Array, kernel
+from yukon_env.engine import STATE, Rules, draw_deal, next_in_stream
 
-TURNS = sum(OPENING_FACE_DOWN)
-LEAVES = 3
-TARGETS = np.dtype(
+RIVALS = 3  # with the chosen one, which comes first
+SAMPLE = np.dtype(
     [
-        ("win", np.float32),  # the TD(lambda) return
-        ("turned", np.float32),  # the share of the unseen cards that the game went on to turn
-        ("next", np.float32, LEAVES),  # each leaf's chance, once its card is seen
+        ("count", np.int64),  # of the rivals
+        ("searched", np.float64, (RIVALS,)),  # the chance that a search gave each
+        ("outcome", np.float64),  # the first one's TD(lambda) return
     ]
 )
-_RIVAL_LUCK = 1000
 
 
-def new_samples(games: int) -> tuple[Array, Array]:
-    return np.zeros((games * TURNS, LEAVES + 1), INPUTS), np.zeros(games * TURNS, TARGETS)
-
-
-@inline
-def _on_the_way(leaf: int, stream: int, work: Tree) -> int:
-    chosen = passed = 0
-    while leaf:
-        leaf, passed = work.parents[leaf], passed + 1
-        stream, drawn = draw_below(stream, passed)
-        chosen = chosen if drawn else leaf
-    return chosen
-
-
-@inline
-def _rival(nodes: int, stream: int, work: Tree) -> int:
-    """A leaf not yet taken, more likely a good one, or 0."""
-    rival, best = 0, 0.0
-    for node in range(nodes):
-        stream, luck = draw_below(stream, _RIVAL_LUCK)
-        score = work.chances[node] * (_RIVAL_LUCK + luck)
-        if score > best and is_leaf(node, work):
-            rival, best = node, score
-    return rival
-
-
-@helper
-def _play_out(
-    state: State,
-    stream: int,
-    net: ValueNet,
-    effort: int,
-    work: Workspaces,
-    inputs: Array,
-    targets: Array,
-) -> int:
-    """Fill in samples, all but their returns, and return how many."""
-    turn, root = 0, work.root
-    while bit_count(face_down_cards(state)) > 1:
-        unseen = face_down_cards(state)
-        best, nodes = explore(state, root.moves[:0], net, effort, root, work.scratch)
-        if turn:
-            targets[turn - 1].next[0] = root.chances[best]
-        if best == 0:
-            return turn
-        stream = next_in_stream(stream)[1]
-        read_inputs(root.states[_on_the_way(best, stream, root)], unseen, inputs[turn, LEAVES])
-        leaf = best
-        for slot in range(LEAVES):
-            read_inputs(root.states[leaf if leaf else best], unseen, inputs[turn, slot])
-            targets[turn].next[slot] = np.nan
-            if slot > 0 and leaf > 0:
-                targets[turn].next[slot] = chance_of(root.states[leaf], net, effort, work)[0]
-            root.chances[leaf] = 0
-            leaf = _rival(nodes, stream + slot, root)
-        overwrite(state, root.states[best])
-        turn += 1
-    if turn:
-        targets[turn - 1].next[0] = chance_of(state, net, effort, work)[0]
-    return turn
+class Games(NamedTuple):
+    samples: Array
+    states: Array  # (samples, RIVALS + 1): the rivals, and last the position on the way
+    wins: int
 
 
 @kernel
-def self_play(
-    rules: int,
-    face_down: int,
-    runs: Array,
-    layouts: Array,
-    stream: int,
-    skipped: int,
-    net: ValueNet,
-    effort: int,
-    trace: float,
-    work: Workspaces,
-    inputs: Array,
-    targets: Array,
-) -> tuple[int, int]:
-    """Play as many games as there is room for, after the stream's first `skipped` deals.
+def _draw_each(
+    states: Array, rules: int, face_down: int, stream: int, runs: Array, layouts: Array
+) -> None:
+    for game in range(len(states)):
+        stream, drawn = next_in_stream(stream)
+        draw_deal(states[game], rules, face_down, drawn, runs, layouts)
 
-    Returns the samples written, and the wins. Where a position has too few leaves, `next` is NaN
-    for the missing ones.
-    """
-    state = stack_copy(work.root.states[0])
-    count = wins = 0
-    for _ in range(skipped):
-        stream = next_in_stream(stream)[0]
-    for _ in range(len(inputs) // TURNS):
-        stream, number = next_in_stream(stream)
-        draw_deal(state, rules, face_down, number, runs, layouts)
-        hidden = bit_count(face_down_cards(state))
-        turns = _play_out(state, number, net, effort, work, inputs[count:], targets[count:])
-        later = targets[count + turns - 1].next[0] if turns else 0.0
-        wins += later == 1
-        for turn in range(turns - 1, -1, -1):
-            sample = targets[count + turn]
-            later = sample.win = trace * later + (1 - trace) * sample.next[0]
-            sample.turned = (turns - turn) / (hidden - 1 - turn)
-        count += turns
-    return count, wins
+
+def draw_deals(rules: Rules, pool: tuple[Array, Array], stream: int, count: int) -> Array:
+    states = np.zeros(count, STATE)
+    _draw_each(states, rules.code, rules.face_down, stream, *pool)
+    return states
+
+
+def _searched(states: Array, search: Lookahead) -> tuple[int, float]:
+    """A position's best leaf or 0, and its chance over every card that could turn."""
+    if states["face_down"].sum() <= 1:
+        return 0, chances_of(states, search.guide)[0]
+    leaf = search.explore(states[0])
+    return leaf, search.glance_past(search.tree.states[[leaf]], search.unseen)[0] if leaf else 0
+
+
+def _on_the_way(leaf: int, search: Lookahead, rng: np.random.Generator) -> int:
+    nodes = [search.tree.parents[leaf]]
+    while nodes[-1]:
+        nodes.append(search.tree.parents[nodes[-1]])
+    return int(nodes[rng.integers(len(nodes))])
+
+
+def _next_rivals(leaf: int, search: Lookahead, rng: np.random.Generator) -> Array:
+    """The position after the leaf, and after some others, which are more likely good ones."""
+    tree, others = search.tree, np.setdiff1d(search.leaves(), leaf)
+    order = np.argsort(-tree.chances[others] * rng.uniform(1, 2, len(others)))
+    turned = int(tree.states["face_up"][leaf] & search.unseen).bit_length() - 1
+    leaves = tree.states[[leaf, *others[order[: RIVALS - 1]]]]
+    return outcomes_of(leaves, search.unseen, np.array([turned]))[:, 0]
+
+
+def play_out(deal: Array, search: Lookahead, trace: float, rng: np.random.Generator) -> Games:
+    """Play the one state of `deal`. A game in which no card turns teaches nothing."""
+    most = int(deal["face_down"].sum()) + 1
+    samples, states, rivals = np.zeros(most, SAMPLE), np.zeros((most, RIVALS + 1), STATE), deal
+    for turn in range(most):
+        samples["count"][turn], states[turn, : len(rivals)] = len(rivals), rivals
+        for slot in reversed(range(len(rivals))):  # So the tree that is left is the real game's.
+            leaf, samples["searched"][turn, slot] = _searched(rivals[slot : slot + 1], search)
+        if not leaf:
+            states[turn, RIVALS] = rivals[0]
+            break
+        states[turn, RIVALS] = search.tree.states[_on_the_way(leaf, search, rng)]
+        rivals = _next_rivals(leaf, search, rng)
+    count = turn + 1 if turn else 0
+
+    # Each search averages over the next card, so the returns hold none of its luck.
+    searched, surprise = samples["searched"][:, 0], 0.0
+    chances = chances_of(states[:count, 0], search.guide)
+    for index in reversed(range(count)):
+        samples["outcome"][index] = searched[index] + trace * surprise
+        surprise = samples["outcome"][index] - chances[index]
+    return Games(samples[:count], states[:count], int(searched[turn] == 1))

@@ -1,57 +1,60 @@
-"""`planner`: a position's chance of being won, which guides the planner's search."""
+"""`planner`: the hybrid network as the planner trains it, whose value is the chance of winning."""
 
-import math
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 
-from yukon_agents.networks.base import Network
-from yukon_agents.networks.planner.compiled import ValueNet, checked_net, win_chance
-from yukon_agents.networks.hybrid.cards import INPUTS, read_inputs
-from yukon_agents.storage.checkpoint import Checkpoint, under
+from yukon_agents.networks.hybrid import HybridNetwork
+from yukon_agents.networks.hybrid.inputs import POSITION, new_moves
+from yukon_agents.networks.hybrid.passes import HybridPasses
+from yukon_agents.networks.planner.format_1 import is_format_1, upgraded
+from yukon_agents.networks.planner.guide import Guide, judge
+from yukon_agents.storage.checkpoint import Checkpoint, prefixed, under
 from yukon_agents.storage.parts import UserCode
-from yukon_env.compiled import Array, kernel, stack_copy
+from yukon_env.compiled import Array, kernel
 from yukon_env.encodings import Views, offered_count
-from yukon_env.engine import GIVE_UP, Rules, face_down_cards, is_won, play
-
-_EDGE = 1e-6
+from yukon_env.engine import Rules, face_down_cards
 
 
 @kernel
-def _judge_each(
-    states: Array, offered: Array, net: ValueNet, scratch: Array, scores: Array, values: Array
-) -> None:
+def _judge_each(states: Array, offered: Array, guide: Guide, scores: Array, values: Array) -> None:
     for game in range(len(states)):
-        state, unseen = states[game], face_down_cards(states[game])
-        values[game] = 1.0 if is_won(state) else win_chance(state, unseen, net, scratch)
-        for slot in range(offered_count(offered[game])):
-            after = stack_copy(state)
-            if offered[game, slot] != GIVE_UP:
-                play(after, offered[game, slot])
-            chance = win_chance(after, unseen, net, scratch)
-            scores[game, slot] = math.log((chance + _EDGE) / (1 - chance + _EDGE))
+        state, actions = states[game], offered[game, : offered_count(offered[game])]
+        values[game] = judge(state, face_down_cards(state), actions, guide, scores[game])
 
 
-class PlannerNetwork(Network):
-    """A move's logit is the log-odds of winning from its afterstate."""
+def guide_on(passes: HybridPasses, rules: Rules) -> Guide:
+    return Guide(passes.net, np.zeros(1, POSITION), new_moves(rules.max_moves))
+
+
+class PlannerNetwork(HybridNetwork):
+    """One that did not start from a policy gives all moves the same probability."""
 
     algorithm = "planner"
     encoding = "embedding_indexes"
+    settings = MappingProxyType({"width": 32, "layers": 1})
 
     def __init__(self, checkpoint: Checkpoint, rules: Rules, user_code: UserCode) -> None:
-        super().__init__(checkpoint, rules, user_code)
-        self.compiled = checked_net(under("play", checkpoint.arrays), checkpoint.source)
+        weights = under("play", checkpoint.arrays)
+        # Format 1 learned to judge a turn before its card is seen.
+        self.judges_afterstates = is_format_1(weights)
+        arrays = prefixed("play", upgraded(weights))
+        super().__init__(checkpoint._replace(arrays=arrays), rules, user_code)
 
     @staticmethod
     def torch_form() -> type[Any]:
-        from yukon_agents.networks.planner.model import ValueModel
+        from yukon_agents.networks.planner.model import PlannerWeights
 
-        return ValueModel
+        return PlannerWeights
+
+    def guide(self) -> Guide:
+        return guide_on(self.passes(), self.rules)
 
     def judge(self, views: Views) -> tuple[Array, Array]:
         scores = np.full(views.offered.shape, -np.inf, np.float32)
-        values, scratch = np.empty(len(scores), np.float32), np.zeros(1, INPUTS)
-        _judge_each(views.states, views.offered, self.compiled, scratch, scores, values)
+        values = np.empty(len(scores), np.float32)
+        _judge_each(views.states, views.offered, self.guide(), scores, values)
         return scores, values
 
 

@@ -1,43 +1,40 @@
-"""The planner's network in torch, for training. `compiled.py` describes it."""
+"""The planner's weights in torch, for its optimiser. Kernels work out their gradients."""
 
 import torch
-from torch import Tensor, nn
-from torch.nn import functional
+from torch import nn
 
-from yukon_agents.networks.embeddings import sum_of_embeddings
-from yukon_agents.networks.planner.compiled import SHAPES, stored_name
-from yukon_agents.networks.hybrid.cards import PILES
-from yukon_agents.storage.checkpoint import Arrays, prefixed, under
-from yukon_env.engine import CARDS
+from yukon_agents.networks.cards import NamedWeights
+from yukon_agents.networks.hybrid import checked_weights
+from yukon_agents.networks.hybrid.layers import OTHER, WIN
+from yukon_agents.networks.hybrid.model import new_weights
+from yukon_agents.networks.planner.format_1 import upgraded
+from yukon_agents.storage.checkpoint import Arrays, under
+
+_CRITIC = ("group_embeddings", "summaries", "critic", "critic_bias", "value", "value_bias")
+# About how far a logit must move, to move its sigmoid by one.
+_LOGITS_A_UNIT = 5
 
 
-class ValueModel(nn.Module):
-    def __init__(self) -> None:
+class PlannerWeights(NamedWeights, nn.Module):
+    def __init__(self, width: int, layers: int) -> None:
         super().__init__()
-        self.weights = nn.ParameterDict()
-        for name, shape in SHAPES.items():
-            spread = 0.5 / shape[0] ** 0.5 if name.endswith("weight") else 0.03
-            self.weights[stored_name(name)] = nn.Parameter(spread * torch.randn(shape))
+        self.weights = new_weights(width, layers)
+        self.weights["score"].data.zero_()
+        self._fold_value()
 
-    def forward(self, cards: Tensor, pile_of: Tensor, piles: Tensor, suits: Tensor) -> Tensor:
-        """Takes the fields of `inputs.INPUTS`, and returns two logits a leaf."""
-        w = {name: self.weights[stored_name(name)] for name in SHAPES}
-        vectors = sum_of_embeddings(cards.flatten(0, 1), w["card_embeddings"]).relu()
-        numbers = torch.arange(CARDS, device=cards.device)
-        in_pile = pile_of[:, None] == numbers[:PILES, None]
-        in_suit = (pile_of[:, None] < PILES) & (numbers // 13 == numbers[:4, None])
-        sums = torch.cat([in_pile, in_suit], 1).float() @ vectors.view(len(cards), CARDS, -1)
-        by_pile, by_suit = sums[:, :PILES] @ w["pile_weight"], sums[:, PILES:] @ w["suit_weight"]
-        totals = [
-            (by_pile + functional.embedding(piles, w["pile_embeddings"])).relu().sum(1),
-            (by_suit + functional.embedding(suits, w["suit_embeddings"])).relu().sum(1),
-        ]
-        hidden = (torch.cat(totals, 1) @ w["hidden_weight"] + w["hidden_bias"]).relu()
-        logits: Tensor = hidden @ w["head_weight"] + w["head_bias"]
-        return logits
+    def _fold_value(self) -> None:
+        """PPO's value is a sigmoid plus a second output. Make one logit that ranks as they do."""
+        for head in (self.weights["value"].data, self.weights["value_bias"].data):
+            head[..., WIN] += _LOGITS_A_UNIT * head[..., OTHER]
+            head[..., OTHER] = 0
 
-    def export(self) -> Arrays:
-        return prefixed("play", {k: v.numpy(force=True).copy() for k, v in self.weights.items()})
+    def taught(self) -> list[nn.Parameter]:
+        """A network that has a policy keeps it, so then only the critic may change."""
+        names = _CRITIC if self.weights["score"].any() else list(self.weights)
+        return [self.weights[name] for name in names]
 
     def adopt(self, arrays: Arrays) -> None:
-        self.weights.load_state_dict({k: torch.tensor(v) for k, v in under("play", arrays).items()})
+        """It takes their size too."""
+        for name, array in checked_weights(upgraded(under("play", arrays)), "it").items():
+            self.weights[name] = nn.Parameter(torch.tensor(array))
+        self._fold_value()

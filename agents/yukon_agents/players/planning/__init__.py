@@ -1,19 +1,13 @@
 """The search that `search` and `planner` share."""
 
-from yukon_agents.players.planning.determinisation import largest, sample_wins
+from yukon_agents.players.planning.chances import chances_of, outcomes_of
+from yukon_agents.players.planning.determinisation import draw_card, largest, sample_wins
+from yukon_agents.players.planning.exploring import win_chance
 from yukon_agents.players.planning.following import (
     LONGEST_PLAN,
     FollowingPlayer,
     line_to,
     line_to_a_win,
 )
-from yukon_agents.players.planning.lookahead import (
-    Workspaces,
-    chance_of,
-    choose_leaf,
-    explore,
-    look_past,
-    new_workspaces,
-    solved_chance,
-)
+from yukon_agents.players.planning.lookahead import DRAWS, Lookahead
 from yukon_agents.players.planning.tree import Tree, begin, expand, is_leaf, new_tree

@@ -1,7 +1,16 @@
-"""Judging leaves by solving them with the unseen cards shuffled."""
+"""Guessing the unseen cards, and judging leaves by solving them under such guesses."""
 
 from yukon_agents.players.planning.tree import Tree
-from yukon_env.compiled import Array, helper, stack_copy
+from yukon_env.compiled import (
+    Array,
+    bit_count,
+    draw_below,
+    helper,
+    inline,
+    kernel,
+    lowest_bit,
+    stack_copy,
+)
 from yukon_env.engine import face_down_cards, redeal
 from yukon_env.solver import Verdict, Workspace, search
 
@@ -9,7 +18,16 @@ _SAMPLE_STATES = 150
 _MOST_SAMPLES = 300
 
 
-@helper
+@inline
+def draw_card(cards: int, stream: int) -> tuple[int, int]:
+    """The advanced stream, and any one of a set of cards."""
+    stream, skipped = draw_below(stream, bit_count(cards))
+    for _ in range(skipped):
+        cards &= cards - 1
+    return stream, lowest_bit(cards)
+
+
+@kernel
 def sample_wins(
     leaves: Array, stream: int, effort: int, work: Tree, solver: Workspace, wins: Array
 ) -> None:

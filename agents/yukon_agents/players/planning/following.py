@@ -7,7 +7,7 @@ import numpy as np
 from yukon_agents.players.base import BuiltInPlayer
 from yukon_agents.players.greedy import greedy_move
 from yukon_agents.players.planning.tree import Tree
-from yukon_env.compiled import Array, bit_count, helper, kernel
+from yukon_env.compiled import Array, bit_count, kernel
 from yukon_env.encodings import Views, offered_count
 from yukon_env.engine import GIVE_UP, Rules, State, card_of, key_after, turns_a_card
 from yukon_env.errors import whole_number
@@ -28,7 +28,7 @@ _PLAN = np.dtype(
 _NEEDS_A_PLAN = -1
 
 
-@helper
+@kernel
 def line_to(leaf: int, work: Tree, line: Array) -> int:
     """Write the moves that lead to a leaf, or none if they do not fit, and return how many."""
     length, node = 0, leaf
@@ -41,7 +41,7 @@ def line_to(leaf: int, work: Tree, line: Array) -> int:
     return length
 
 
-@helper
+@kernel
 def line_to_a_win(state: State, unseen: int, work: Workspace, line: Array) -> tuple[int, bool]:
     """The solver's win, if the place of every card is known. One unseen card has only one place.
 

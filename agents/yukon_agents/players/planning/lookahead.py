@@ -1,181 +1,109 @@
-"""The planner's search: rank the leaves by the network, then look one turned card further."""
-
-from typing import NamedTuple
+"""The planner's search: find the best few leaves, then look one turned card further."""
 
 import numpy as np
 
-from yukon_agents.networks.planner import INPUTS, ValueNet, win_chance
-from yukon_agents.players.planning.determinisation import largest, sample_wins
-from yukon_agents.players.planning.tree import Tree, begin, expand, is_leaf, new_tree
-from yukon_env.compiled import Array, bit_count, helper, inline, lowest_bit, stack_array, stack_copy
-from yukon_env.engine import ONE_PARENT, State, card_of, exchange, face_down_cards
-from yukon_env.solver import Verdict, Workspace, new_workspace, search
+from yukon_agents.networks.planner import Guide
+from yukon_agents.players.planning.chances import chances_of, outcomes_of
+from yukon_agents.players.planning.determinisation import sample_wins
+from yukon_agents.players.planning.exploring import REGRET_PRICE, explore
+from yukon_agents.players.planning.tree import NO_MOVES, new_tree
+from yukon_env.compiled import Array, kernel
+from yukon_env.engine import DECK, ONE_PARENT, State, card_of
+from yukon_env.solver import new_workspace, stuck_cards
 
-_NEAR_ROOM = 300
-_NEAR_WIDTH = 40
-_ENDING_STATES = 1000
-_NODE_BITS = 2**32 - 1
-_LEAST_WIDTH = 300
-_LEAST_TO_LOOK_PAST = 1000
-_CANDIDATES = 12
-_FINALISTS = 3
+DRAWS = 3
+_LEAST_ROOM = 300
+_LEAST_WIDTH = 100
+_LEAST_TO_LOOK_PAST = 200
+_CANDIDATES, _FINALISTS = 8, 3
 _WORTH_A_LOOK = 0.7  # of the best leaf's chance
-_SAME_LAST_MOVE = 0.97
 _CERTAIN = 0.998
-# Only where each card has one parent is the solver so quick that sampling with it is worthwhile.
-_SAMPLED_SHARE = 0.4
-_SAMPLING_EFFORT = 6  # Its positions cost far less than the network's.
+# A leaf is put back by this for each listed one that turns the same place, or is its twin as well.
+_SAME_TURN, _TWIN = 0.97, 0.9
+_SAMPLE_WEIGHT = 0.4
+_SOLVER_STATES_AN_EFFORT = 12
 
 
-class Workspaces(NamedTuple):
-    root: Tree  # up to the next turned card
-    near: Tree  # past it
-    solver: Workspace
-    scratch: Array
+@kernel
+def _tell_apart(states: Array, moves: Array, cards: Array, stuck: Array) -> None:
+    for index in range(len(states)):
+        cards[index], stuck[index] = card_of(moves[index]), stuck_cards(states[index])
 
 
-def new_workspaces(effort: int) -> Workspaces:
-    room = max(effort, _NEAR_ROOM)
-    return Workspaces(
-        new_tree(room),
-        new_tree(_NEAR_ROOM),
-        new_workspace(10 * room),
-        np.zeros(1, INPUTS),
-    )
+class Lookahead:
+    """One thread's search, in which the network judges about `effort` positions a choice."""
 
+    def __init__(self, guide: Guide, effort: int, draws: int = DRAWS) -> None:
+        self.guide, self._effort, self._draws = guide, effort, draws
+        self._width = max(effort // 4, min(effort, _LEAST_WIDTH))
+        room = max(4 * effort, _LEAST_ROOM)
+        self.tree = new_tree(room)  # up to the next turned card
+        self._past = new_tree(max(effort // 4, _LEAST_ROOM))
+        self.solver = new_workspace(8 * room)
+        self.unseen = self._nodes = 0
 
-@inline
-def _push(heap: Array, size: int, item: int) -> None:
-    while size and heap[(size - 1) // 2] < item:
-        heap[size], size = heap[(size - 1) // 2], (size - 1) // 2
-    heap[size] = item
+    def explore(self, state: State, offered: Array = NO_MOVES) -> int:
+        """Grow `tree`, and return the leaf that seems best, or 0 if there is none."""
+        best, self._nodes = explore(state, offered, self.guide, self._width, self._draws, self.tree)
+        self.unseen = DECK & ~int(self.tree.states["face_up"][0] | self.tree.states["home"][0])
+        return best
 
+    def leaves(self) -> Array:
+        turned = self.tree.states["face_up"][: self._nodes] & self.unseen
+        return np.flatnonzero(turned)
 
-@inline
-def _pop(heap: Array, size: int) -> int:
-    """Remove the largest of `size` items. `heapq` is not open to kernels, as it allocates."""
-    largest, item, slot = heap[0], heap[size - 1], 0
-    while 2 * slot + 2 < size:
-        child = 2 * slot + 1 + (heap[2 * slot + 2] > heap[2 * slot + 1])
-        if heap[child] <= item:
-            break
-        heap[slot], slot = heap[child], child
-    heap[slot] = item
-    return int(largest)
+    def glance_past(self, leaves: Array, unseen: int) -> Array:
+        """The mean over every card that could turn, for each of these afterstates."""
+        chances: Array = chances_of(outcomes_of(leaves, unseen), self.guide).mean(axis=1)
+        return chances
 
+    def look_past(self, leaves: Array, unseen: int) -> Array:
+        """The same, with a search after each card, if the effort allows."""
+        if self._effort < _LEAST_TO_LOOK_PAST:
+            return self.glance_past(leaves, unseen)
+        search = (self._effort - self._width) // (_FINALISTS * unseen.bit_count()), self._past
+        chances = chances_of(outcomes_of(leaves, unseen), self.guide, search, self._draws)
+        return np.asarray(chances.mean(axis=1))
 
-@helper
-def explore(
-    start: State, offered: Array, net: ValueNet, limit: int, work: Tree, scratch: Array
-) -> tuple[int, int]:
-    """Search from the position that the network likes best, until it has judged `limit`.
+    def _merits(self, leaves: Array, chances: Array, price: float) -> Array:
+        """To first order, the chances whose log-odds have paid for their regret."""
+        return np.asarray(chances * np.exp(-price * (1 - chances) * self.tree.regrets[leaves]))
 
-    With no leaf yet it goes on while there is room. Returns the best leaf or 0, and the node count.
-    """
-    begin(start, work)
-    unseen, chances = face_down_cards(start), work.chances
-    chances[0] = work.queue[0] = best = 0
-    waiting = entered = 1
-    while waiting and entered < len(chances) and (entered < limit or not best):
-        item = _pop(work.queue, waiting)
-        waiting, first = waiting - 1, entered
-        entered = expand(item & _NODE_BITS, offered, entered, work)
-        for node in range(first, entered):
-            chance = chances[node] = win_chance(work.states[node], unseen, net, scratch)
-            if is_leaf(node, work):
-                best = node if chance > chances[best] else best
-            elif chance > 0:
-                _push(work.queue, waiting, int(chance * 2**30) << 32 | node)
-                waiting += 1
-    return best, entered
+    def _shortlist(self) -> Array:
+        """The best leaves, favouring variety. Twins differ only in which parent a card lies on."""
+        leaves, listed = self.leaves(), list[int]()
+        states, (cards, stuck) = self.tree.states[leaves], np.empty((2, len(leaves)), np.int64)
+        _tell_apart(states, self.tree.moves[leaves], cards, stuck)
+        merits = self._merits(leaves, self.tree.chances[leaves], REGRET_PRICE)
+        least = _WORTH_A_LOOK * merits.max()
+        while len(listed) < _CANDIDATES and merits[best := merits.argmax()] > least:
+            listed.append(leaves[best])
+            is_twin = (stuck == stuck[best]) & (states["home"] == states["home"][best])
+            merits *= np.where(cards == cards[best], _SAME_TURN * np.where(is_twin, _TWIN, 1), 1)
+            merits[best] = 0
+        return np.array(listed)
 
+    def _blended(self, leaves: Array, chances: Array, stream: int) -> Array:
+        """The solver errs in other ways than the network does, so the two together err less."""
+        wins, effort = np.empty(len(leaves)), _SOLVER_STATES_AN_EFFORT * self._effort
+        sample_wins(leaves, stream, effort, self.tree, self.solver, wins)
+        if not wins.any():
+            return chances
+        scaled = wins * chances.sum() / wins.sum()  # The solver sees every card, so it wins more.
+        return np.asarray(chances + _SAMPLE_WEIGHT * (np.minimum(scaled, 1) - chances))
 
-@helper
-def solved_chance(state: State, work: Workspaces) -> tuple[float, int]:
-    """For a position with at most one face-down card, which can then be in only one place."""
-    verdict, entered, _ = search(state, _ENDING_STATES, work.solver)
-    return (1.0 if verdict == Verdict.WON else 0.0 if verdict == Verdict.LOST else 0.5), entered
-
-
-@helper
-def chance_of(state: State, net: ValueNet, limit: int, work: Workspaces) -> tuple[float, int]:
-    """The chance of a position in which no card is about to turn, and the positions entered."""
-    if bit_count(face_down_cards(state)) <= 1:
-        return solved_chance(state, work)
-    leaf, entered = explore(state, work.near.moves[:0], net, limit, work.near, work.scratch)
-    return work.near.chances[leaf], entered
-
-
-@helper
-def look_past(leaf: State, unseen: int, net: ValueNet, work: Workspaces) -> tuple[float, int]:
-    """A leaf's chance as the mean over each card that could turn, and the positions entered."""
-    turned, world = lowest_bit(unseen & leaf.face_up), stack_copy(leaf)
-    total, spent, rest = 0.0, 0, unseen
-    while rest:
-        exchange(leaf, turned, lowest_bit(rest), world)
-        rest &= rest - 1
-        chance, entered = chance_of(world, net, _NEAR_WIDTH, work)
-        total, spent = total + chance, spent + entered
-    return total / bit_count(unseen), spent
-
-
-@inline
-def _shortlist(nodes: int, root: Tree, leaves: Array, chances: Array) -> int:
-    """List the best leaves and return how many, favouring variety in the move that turns."""
-    ranks = root.chances[:nodes]
-    for node in range(nodes):
-        ranks[node] *= is_leaf(node, root)
-    for count in range(len(leaves)):
-        leaf = largest(ranks)
-        if ranks[leaf] == 0 or (count and ranks[leaf] < _WORTH_A_LOOK * chances[0]):
-            return count
-        leaves[count], chances[count], ranks[leaf] = leaf, ranks[leaf], 0
-        for node in range(nodes):
-            if card_of(root.moves[node]) == card_of(root.moves[leaf]):
-                ranks[node] *= _SAME_LAST_MOVE
-    return len(leaves)
-
-
-@inline
-def _blend_in_samples(
-    leaves: Array, chances: Array, stream: int, effort: int, work: Workspaces
-) -> None:
-    """The solver errs in other ways than the network does, so the two together err less."""
-    count = min(len(leaves), _FINALISTS)
-    for place in range(count):
-        best = place + largest(chances[place:])
-        leaves[place], leaves[best] = leaves[best], leaves[place]
-        chances[place], chances[best] = chances[best], chances[place]
-    chances[count:] = 0
-    wins = stack_array(_FINALISTS, np.float64)[:count]
-    sample_wins(leaves[:count], stream, effort, work.root, work.solver, wins)
-    if wins.sum() > 0:
-        scale = chances.sum() / wins.sum()  # The solver sees every card, so it wins more.
-        for place in range(count):
-            chances[place] += _SAMPLED_SHARE * (min(scale * wins[place], 1.0) - chances[place])
-
-
-@helper
-def choose_leaf(
-    state: State, offered: Array, stream: int, net: ValueNet, effort: int, work: Workspaces
-) -> tuple[int, float]:
-    """The best leaf of `work.root` (0 if there is none), and its chance."""
-    root, unseen = work.root, face_down_cards(state)
-    width = max(effort // 10, min(effort, _LEAST_WIDTH))
-    best, spent = explore(state, offered, net, width, root, work.scratch)
-    if effort < _LEAST_TO_LOOK_PAST or not 0 < root.chances[best] < _CERTAIN:
-        return best, root.chances[best]
-
-    leaves, chances = stack_array(_CANDIDATES, np.int64), stack_array(_CANDIDATES, np.float64)
-    count, looked = _shortlist(spent, root, leaves, chances), 0
-    if count == 1:
-        return best, chances[0]
-    while looked < count and (looked < 2 or spent < effort):
-        chances[looked], entered = look_past(root.states[leaves[looked]], unseen, net, work)
-        spent, looked = spent + entered, looked + 1
-    if ONE_PARENT[state.rules]:
-        _blend_in_samples(
-            leaves[:looked], chances[:looked], stream, _SAMPLING_EFFORT * effort, work
-        )
-    best = largest(chances[:looked])
-    return leaves[best], chances[best]
+    def choose(self, state: State, offered: Array = NO_MOVES, stream: int = 0) -> int:
+        """The best leaf of `tree`, or 0 if there is none."""
+        best, states = self.explore(state, offered), self.tree.states
+        if not best or self._effort < _LEAST_TO_LOOK_PAST or self.tree.chances[best] > _CERTAIN:
+            return best
+        if len(leaves := self._shortlist()) < 2:
+            return best
+        if len(leaves) > _FINALISTS:
+            chances = self.glance_past(states[leaves], self.unseen)
+            order = np.argsort(-self._merits(leaves, chances, REGRET_PRICE / 2), kind="stable")
+            leaves = leaves[order[:_FINALISTS]]
+        chances = self.look_past(states[leaves], self.unseen)
+        if ONE_PARENT[states["rules"][0]]:
+            chances = self._blended(leaves, chances, stream)
+        return int(leaves[self._merits(leaves, chances, REGRET_PRICE / 2).argmax()])

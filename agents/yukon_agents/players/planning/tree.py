@@ -26,6 +26,9 @@ from yukon_env.engine import (
     play,
 )
 
+_MOVES_A_NODE = 8
+NO_MOVES = np.empty(0, np.int16)
+
 
 class Tree(NamedTuple):
     """The memory of one search. Node 0 is its start."""
@@ -37,7 +40,8 @@ class Tree(NamedTuple):
     table: Array
     table_size: Array
     chances: Array  # the network's estimate for each node
-    queue: Array
+    regrets: Array  # how far the moves to each node fell short of the policy's favourites
+    queue: Array  # moves that are yet to be made
 
 
 def new_tree(capacity: int) -> Tree:
@@ -49,27 +53,15 @@ def new_tree(capacity: int) -> Tree:
         keyset.new_table(capacity),
         np.empty(1, np.int64),
         np.empty(capacity, np.float64),
-        np.empty(capacity, np.int64),
+        np.empty(capacity, np.float64),
+        np.empty(_MOVES_A_NODE * capacity, np.int64),
     )
-
-
-@inline
-def _worthwhile(state: State, moves: Array, count: int) -> int:
-    """Keep a safe foundation move alone, and no return from a foundation that cannot help."""
-    kept = 0
-    for action in moves[:count]:
-        if destination_of(action) == FOUNDATION and is_safe_home(state, card_of(action)):
-            moves[0] = action
-            return 1
-        moves[kept] = action
-        kept += RETURNS_HELP[state.rules] or state.pile[card_of(action)] != FOUNDATION
-    return kept
 
 
 @helper
 def begin(start: State, work: Tree) -> None:
     overwrite(work.states[0], start)
-    work.keys[0], work.table_size[0] = start.key, keyset.FIRST_SIZE
+    work.keys[0], work.parents[0], work.table_size[0] = start.key, 0, keyset.FIRST_SIZE
     keyset.refill(work.table, keyset.FIRST_SIZE, work.keys[:1])
 
 
@@ -78,27 +70,43 @@ def is_leaf(node: int, work: Tree) -> bool:
     return face_down_cards(work.states[node]) != face_down_cards(work.states[0])
 
 
+@inline
+def worthwhile_moves(node: int, offered: Array, work: Tree, moves: Array) -> int:
+    """Write a node's moves and return how many. At the start they are those `offered`, if any.
+
+    A safe foundation move is kept alone, and no return from a foundation that cannot help.
+    """
+    state, kept = work.states[node], 0
+    listed = offered if node == 0 and len(offered) else moves[: legal_moves(state, moves)]
+    for action in listed:
+        if action == GIVE_UP:
+            break
+        if destination_of(action) == FOUNDATION and is_safe_home(state, card_of(action)):
+            moves[0] = action
+            return 1
+        moves[kept] = action
+        kept += RETURNS_HELP[state.rules] or state.pile[card_of(action)] != FOUNDATION
+    return kept
+
+
+@inline
+def add_child(node: int, action: int, child: int, work: Tree) -> bool:
+    """Make the move's result the next node, `child`, unless the tree has it already."""
+    key = key_after(work.states[node], action)
+    if keyset.contains(work.table, work.table_size[0], key):
+        return False
+    overwrite(work.states[child], work.states[node])
+    play(work.states[child], action)
+    work.keys[child], work.parents[child], work.moves[child] = key, node, action
+    work.table_size[0] = keyset.add_last(work.table, work.table_size[0], work.keys[: child + 1])
+    return True
+
+
 @helper
 def expand(node: int, offered: Array, entered: int, work: Tree) -> int:
-    """Add a node's new children after the `entered` nodes, room allowing, and return the total.
-
-    From the start only `offered` moves are tried, unless that is empty.
-    """
-    state, moves = work.states[node], stack_array(MAX_MOVES, np.int16)
-    count = legal_moves(state, moves)
-    if node == 0 and len(offered):
-        count = 0
-        for action in offered:
-            moves[count] = action
-            count += action != GIVE_UP
-    for action in moves[: _worthwhile(state, moves, count)]:
-        key = key_after(state, action)
-        if entered < len(work.states) and not keyset.contains(work.table, work.table_size[0], key):
-            overwrite(work.states[entered], state)
-            play(work.states[entered], action)
-            work.keys[entered], work.parents[entered], work.moves[entered] = key, node, action
-            entered += 1
-            work.table_size[0] = keyset.add_last(
-                work.table, work.table_size[0], work.keys[:entered]
-            )
+    """Add a node's new children after the `entered` nodes, room allowing, and return the total."""
+    moves = stack_array(MAX_MOVES, np.int16)
+    for action in moves[: worthwhile_moves(node, offered, work, moves)]:
+        if entered < len(work.states):
+            entered += add_child(node, action, entered, work)
     return entered

@@ -1,0 +1,66 @@
+"""The chance of winning a position, or a leaf whose card is yet to be seen."""
+
+import numpy as np
+
+from yukon_agents.networks.planner import Guide
+from yukon_agents.players.planning.exploring import explore, win_chance
+from yukon_agents.players.planning.tree import Tree
+from yukon_env.compiled import Array, kernel, lowest_bit
+from yukon_env.engine import CARDS, STATE, exchange, face_down_cards
+from yukon_env.solver import Verdict, solve_states
+
+_ENDING_STATES = 1000
+_DRAWS = 2
+# A search finds moves that the network missed, but also the network's own errors.
+_SEARCH_WEIGHT = 0.6
+
+
+@kernel
+def _judge_each(states: Array, guide: Guide, chances: Array) -> None:
+    for index in range(len(states)):
+        chances[index] = win_chance(states[index], face_down_cards(states[index]), guide)
+
+
+@kernel
+def _search_each(
+    states: Array, guide: Guide, limit: int, draws: int, work: Tree, chances: Array
+) -> None:
+    for index in range(len(states)):
+        leaf = explore(states[index], work.moves[:0], guide, limit, draws, work)[0]
+        own, found = work.chances[0], work.chances[leaf]
+        chances[index] = own + _SEARCH_WEIGHT * (found - own) if leaf else 0
+
+
+@kernel
+def _turn_each(leaves: Array, unseen: int, cards: Array, outcomes: Array) -> None:
+    for row in range(len(leaves)):
+        turned = lowest_bit(unseen & leaves[row].face_up)
+        for slot in range(len(cards)):
+            exchange(leaves[row], turned, cards[slot], outcomes[row, slot])
+
+
+def outcomes_of(leaves: Array, unseen: int, cards: Array | None = None) -> Array:
+    """A position for each leaf and each card that turns there: by default, every unseen one."""
+    cards = np.flatnonzero(unseen >> np.arange(CARDS) & 1) if cards is None else cards
+    outcomes = np.empty((len(leaves), len(cards)), STATE)
+    _turn_each(leaves, unseen, cards, outcomes)
+    return outcomes
+
+
+def chances_of(
+    states: Array, guide: Guide, search: tuple[int, Tree] | None = None, draws: int = _DRAWS
+) -> Array:
+    """By the network alone, or after a `search` with that limit in that tree.
+
+    The solver decides where at most one card is face down, as that has only one place. A chance is
+    0 only where no win was found, wherever the face-down cards lie.
+    """
+    flat, chances = states.ravel(), np.empty(states.size)
+    if search:
+        _search_each(flat, guide, search[0], min(draws, _DRAWS), search[1], chances)
+    else:
+        _judge_each(flat, guide, chances)
+    if (is_known := flat["face_down"].sum(axis=1) <= 1).any():
+        verdicts = solve_states(flat[is_known], _ENDING_STATES, with_moves=False).verdicts
+        chances[is_known] = 0.5 * (verdicts == Verdict.WON) + 0.5 * (verdicts != Verdict.LOST)
+    return chances.reshape(states.shape)
