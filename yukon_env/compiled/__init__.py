@@ -13,5 +13,5 @@ from yukon_env.compiled.jit import (
     stack_array,
     stack_copy,
 )
-from yukon_env.compiled.simd import add_at_least, add_scaled, meeting
+from yukon_env.compiled.simd import add_vectors, broadcast, meeting
 from yukon_env.compiled.streams import LAST_SEED, advance, draw_below, scramble, shuffle, stream_of

@@ -12,40 +12,29 @@ from yukon_env.compiled.jit import Array
 _FLOATS = types.Array(types.float32, 1, "C")
 
 
-def _spread(builder: Any, vector: Any, number: Any) -> Any:
+def broadcast(builder: Any, vector: Any, number: Any) -> Any:
+    """For intrinsics: a vector with `number` in every lane."""
     first = builder.insert_element(vector(None), number, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), vector.count)(None))
 
 
-def _adding(term: Callable[[Any, Any, Any], Any]) -> Any:
-    """An intrinsic for `target[:width] += term(source[:width], number)`, with a constant width."""
+def _add_vectors(_: Any, target: Any, source: Any, width: Any) -> Any:
+    if not isinstance(width, types.IntegerLiteral) or not target == source == _FLOATS:
+        return None
+    vector = ir.VectorType(ir.FloatType(), width.literal_value)
 
-    def typed(_: Any, target: Any, source: Any, number: Any, width: Any) -> Any:
-        if not isinstance(width, types.IntegerLiteral) or not target == source == _FLOATS:
-            return None
-        vector = ir.VectorType(ir.FloatType(), width.literal_value)
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        arrays = [context.make_array(_FLOATS)(context, builder, raw) for raw in arguments[:2]]
+        pointers = [builder.bitcast(array.data, vector.as_pointer()) for array in arrays]
+        total, values = (builder.load(pointer, align=4, typ=vector) for pointer in pointers)
+        builder.store(builder.fadd(total, values), pointers[0], align=4)
+        return context.get_dummy_value()
 
-        def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-            arrays = [context.make_array(_FLOATS)(context, builder, raw) for raw in arguments[:2]]
-            pointers = [builder.bitcast(array.data, vector.as_pointer()) for array in arrays]
-            total, values = (builder.load(pointer, align=4, typ=vector) for pointer in pointers)
-            added = term(builder, values, _spread(builder, vector, arguments[2]))
-            builder.store(builder.fadd(total, added), pointers[0], align=4)
-            return context.get_dummy_value()
-
-        return types.none(target, source, types.float32, width), generate
-
-    return intrinsic(prefer_literal=True)(typed)
+    return types.none(target, source, width), generate
 
 
-Adder = Callable[[Array, Array, float, int], None]
-
-# target += source * number
-add_scaled: Adder = _adding(lambda builder, values, factor: builder.fmul(values, factor))
-# target += max(source, number)
-add_at_least: Adder = _adding(
-    lambda builder, values, low: builder.select(builder.fcmp_ordered(">", values, low), values, low)
-)
+# target[:width] += source[:width], with a constant width
+add_vectors: Callable[[Array, Array, int], None] = intrinsic(prefer_literal=True)(_add_vectors)
 
 
 def _meeting(_: Any, sets: Any, bits: Any, count: Any) -> Any:
@@ -56,7 +45,7 @@ def _meeting(_: Any, sets: Any, bits: Any, count: Any) -> Any:
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         data = context.make_array(sets)(context, builder, arguments[0]).data
-        result, wanted = word(0), _spread(builder, vector, arguments[1])
+        result, wanted = word(0), broadcast(builder, vector, arguments[1])
         for first in range(0, count.literal_value, vector.count):
             place = builder.bitcast(builder.gep(data, [word(first)]), vector.as_pointer())
             shared = builder.and_(builder.load(place, align=8, typ=vector), wanted)

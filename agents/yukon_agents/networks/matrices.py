@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from yukon_env.compiled import Array, add_scaled, helper, inline
+from yukon_env.compiled import Array, add_vectors, broadcast, helper, inline
 
 _ROWS = 4
 _LANES = 32
@@ -53,13 +53,10 @@ def _tile(_: Any, left: Any, right: Any, total: Any, row: Any, column: Any, lane
             cgutils.alloca_once_value(builder, builder.load(target, align=4, typ=vector))
             for target in targets
         ]
-        everywhere = ir.VectorType(ir.IntType(32), vector.count)(None)
         with cgutils.for_range(builder, depth) as loop:
             factors = builder.load(pointer(1, loop.index, first_column), align=4, typ=vector)
             for at, running in zip(rows, sums, strict=True):
-                number = builder.load(pointer(0, at, loop.index))
-                one = builder.insert_element(vector(None), number, ir.IntType(32)(0))
-                spread = builder.shuffle_vector(one, one, everywhere)
+                spread = broadcast(builder, vector, builder.load(pointer(0, at, loop.index)))
                 term = builder.fmul(spread, factors, flags=["contract"])
                 builder.store(
                     builder.fadd(builder.load(running), term, flags=["contract"]), running
@@ -97,7 +94,7 @@ def add_vector(total: Array, vector: Array, width: int) -> None:
     """`total[:width] += vector[:width]`"""
     done = 0
     while done + _LANES <= width:
-        add_scaled(total[done:], vector[done:], 1.0, _LANES)
+        add_vectors(total[done:], vector[done:], _LANES)
         done += _LANES
     while done < width:
         total[done] += vector[done]
