@@ -1,13 +1,15 @@
 # The shipped `planner` network for Russian.
 algorithm: planner
 game: russian
-steps: 1_600_000
+init: ppo
+width: 32
+layers: 1
+steps: 40_000
 envs: 512
-batch_size: 256
-epochs: 1
-learning_rate: 2e-3
+batch_size: 128
+epochs: 2
+learning_rate: 3e-4
 gae_lambda: 0.6
-effort: 60
+effort: 30
 contrast: 500
-validate_every: 800_000
 validation_deals: 100_000
