@@ -8,12 +8,12 @@ from yukon_agents.charts.benchmark import draw_benchmark
 from yukon_agents.charts.figure import require_chart_path
 from yukon_agents.evaluation.api import Players, find_players
 from yukon_agents.evaluation.bulk import run_job
+from yukon_agents.evaluation.earlier_files import as_begun, usual_players
 from yukon_agents.evaluation.job import Job
 from yukon_agents.evaluation.report import Report
 from yukon_agents.evaluation.workers import Workers
-from yukon_agents.players.loading import FAIR_PLAYERS, Normalizer, PlayerFinder
+from yukon_agents.players.loading import Normalizer, PlayerFinder
 from yukon_agents.storage.files import PathLike, as_path
-from yukon_agents.storage.results import read_rows
 from yukon_agents.support.limits import CEILING_STATES, FULL_BENCHMARK, MOSTLY_LOST, QUICK_BENCHMARK
 from yukon_env.deal_lists import deal_list
 from yukon_env.engine import GAMES, HouseRules, rules_of
@@ -22,12 +22,6 @@ from yukon_env.errors import InputError, warn
 
 def _rows_file(rows: PathLike | None, game: str) -> Path | None:
     return None if rows is None else as_path("rows", rows) / f"{game}.jsonl"
-
-
-def _usual_players(out: Path | None) -> Sequence[str]:
-    """Release 0.1 had no `ppo-graph`, and its files are carried on with the players they have."""
-    stored = {row.get("agent") for _, row in read_rows(out)} if out and out.is_file() else set()
-    return FAIR_PLAYERS[:-1] if stored == set(FAIR_PLAYERS[:-1]) else FAIR_PLAYERS
 
 
 def benchmark(
@@ -72,7 +66,7 @@ def benchmark(
     ):
         rules = rules_of(name, mode, **house_rules)
         finder = PlayerFinder(rules, effort, allow_pickle, allow_import, normalizer)
-        given = _usual_players(_rows_file(rows, name)) if players is None else players
+        given = usual_players(_rows_file(rows, name)) if players is None else players
         specs, methods = find_players(given, finder)
         if any(spec.recording for spec in specs):
             raise InputError("recorded games have deals of their own; compare them with evaluate")
@@ -82,8 +76,9 @@ def benchmark(
     for job, methods in jobs:
         name, counts = job.rules.game, FULL_BENCHMARK if full else QUICK_BENCHMARK
         deals = deal_list("test", counts[name] if count is None else count)
-        outcomes = run_job(job, deals, Workers(workers, cluster), _rows_file(rows, name))
-        reports[name] = Report(job, methods, deals.names, outcomes)
+        begun = as_begun(_rows_file(rows, name), job, deals)
+        outcomes = run_job(begun, deals, Workers(workers, cluster), _rows_file(rows, name))
+        reports[name] = Report(begun, methods, deals.names, outcomes)
     if to is not None:
         draw_benchmark([report.to_dict() for report in reports.values()], to)
     return reports

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, TypeAlias, Unpack
 
 from yukon_agents.evaluation.bulk import run_job
+from yukon_agents.evaluation.earlier_files import as_begun
 from yukon_agents.evaluation.job import Job
 from yukon_agents.evaluation.report import Report, Verdicts
 from yukon_agents.evaluation.summary import Methods
@@ -164,6 +165,7 @@ def evaluate(
     specs, methods = find_players(given, finder)
     job = Job(rules, max_states, specs, seed, bool(winnable_only), resign=resign, batch=batch)
     listed = deals_for(specs, rules, deals, file, count, USUAL_DEALS[rules.game])
+    job = as_begun(_out(out), job, listed)
     outcomes = run_job(job, listed, Workers(workers, cluster), _out(out))
     return Report(job, methods, listed.names, outcomes)
 
@@ -201,4 +203,5 @@ def solve(
     """
     job = Job(rules_of(game, mode, **house_rules), max_states, without=without)
     listed = chosen_deals(deals, file, count)
+    job = as_begun(_out(out), job, listed)
     return Verdicts(job, listed.names, run_job(job, listed, Workers(workers, cluster), _out(out)))

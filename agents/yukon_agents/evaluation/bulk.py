@@ -4,7 +4,7 @@ import contextlib
 from pathlib import Path
 
 from yukon_agents.evaluation.job import ChunkRunner, Job, Outcomes
-from yukon_agents.evaluation.stored import StoredRows, as_begun
+from yukon_agents.evaluation.stored import StoredRows
 from yukon_agents.evaluation.workers import Workers, map_chunks
 from yukon_agents.storage.files import require_writable, sole_use
 from yukon_agents.storage.results import appending
@@ -22,7 +22,6 @@ def run_job(job: Job, deals: DealList, workers: Workers, out: Path | None = None
         if out:
             require_writable(out)
             stack.enter_context(sole_use(out, out.with_name(f".{out.name}.lock")))
-            job = as_begun(out, job, deals)
             parts = [StoredRows(out, job, deals).reuse()]
             append = stack.enter_context(appending(out))
         done, label = len(parts[0].verdicts), "Playing" if job.players else "Solving"

@@ -1,8 +1,6 @@
 """Carrying on with a result file. Its rows are trusted only as far as they can be checked."""
 
-import dataclasses
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -21,16 +19,6 @@ from yukon_env.text import parse_move, read_lines
 _SAMPLE = 12
 _WINS_AT_ONCE = 512
 _ADVICE = "choose another file, or delete it"
-
-
-def as_begun(path: Path, job: Job, deals: DealList) -> Job:
-    """A file that was begun without the `twins` rule, as all were in 0.1, goes on without it."""
-    plainer = dataclasses.replace(job, without=[*job.without, "twins"])
-    for _, row in islice(read_rows(path), 1) if path.is_file() else ():
-        if row.get("job") == plainer.digest(deals) != job.digest(deals):
-            say(f"{path} was begun without the solver's rule `twins`, which stays off.")
-            return plainer
-    return job
 
 
 class StoredRows:
@@ -130,7 +118,12 @@ class StoredRows:
             return Outcomes.blank(len(self._job.players), 0)
         found = self._read()
         done = len(found.verdicts)
-        if done and self._job.players:
+        if retired := " and ".join(each.name for each in self._job.players if each.is_retired):
+            origin = f"{self._path} holds games of release 0.1's {retired}"
+            if done < len(self._deals):
+                raise InputError(f"{origin}, which only that release can finish; {_ADVICE}")
+            say(f"{origin}. For today's, choose another file.")
+        elif done and self._job.players:
             self._require_same_games(found)
         if done:
             say(f"Reusing the results of {done:,} of {len(self._deals):,} deals from {self._path}.")

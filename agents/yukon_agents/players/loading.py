@@ -51,6 +51,7 @@ class PlayerSpec(NamedTuple):
     takes_batches: bool = False  # whether it is the user's, and pays for each call of `act`
     in_memory: bool = False  # whether it exists only in this process
     recording: Recording | None = None
+    is_retired: bool = False  # whether it stands for an earlier release's, which cannot play
 
     @property
     def is_solver(self) -> bool:
