@@ -1,13 +1,14 @@
 # The shipped `planner` network for Yukon.
 algorithm: planner
 game: yukon
-steps: 700_000
-envs: 128
+init: ppo
+width: 32
+layers: 1
+steps: 20_000
+envs: 64
 batch_size: 128
 epochs: 2
-learning_rate: 2e-3
+learning_rate: 3e-4
 gae_lambda: 0.6
-effort: 60
-contrast: 150
-validate_every: 175_000
+effort: 30
 validation_deals: 2_000
