@@ -74,7 +74,7 @@ def _neighbours(suits: list[Array]) -> Array:
         for rise in (1, -1)
         for suit in suits
     ]
-    return np.minimum(np.stack(cards, 1), NO_CARD)
+    return np.asarray(np.minimum(np.stack(cards, 1), NO_CARD))
 
 
 # Indexed [Rules.same_suit]. The fifth suit has no cards.

@@ -43,7 +43,7 @@ class _HybridBuffer(InputsBuffer):
 
 def _fields(positions: Tensor) -> dict[str, Tensor]:
     shapes = {name: POSITION[name].shape for name in POSITION.names or ()}
-    parts = positions.long().split([math.prod(shape) for shape in shapes.values()], 1)
+    parts = torch.split(positions.long(), [math.prod(shape) for shape in shapes.values()], 1)
     return {name: part.reshape(-1, *shapes[name]) for name, part in zip(shapes, parts, strict=True)}
 
 
