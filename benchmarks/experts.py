@@ -38,7 +38,7 @@ HOUSES: dict[str, HouseRules] = {
     "at most 4 face down": {"face_down": 4},
     "any card to an empty column": {"empty_column": "any"},
 }
-HOUSE_DEALS, HOUSE_STEPS = 10_000, 3_000_000
+HOUSE_DEALS, HOUSE_STEPS = 10_000, 400_000
 # The planner is slow, so it gets enough deals for about 300 winnable ones.
 PLANNER_DEALS = (300, 300, 400, 600, 1500, 3000, 4000)
 
@@ -140,13 +140,12 @@ def house_rules(folder: Path) -> dict[str, dict[str, Rate]]:
     results = {"the standard rules": under(folder, "ppo", face_down=6)}
     for name, house in HOUSES.items():
         path = folder / name.replace(" ", "-")
-        settings: Any = {
-            "steps": HOUSE_STEPS,
-            "learning_rate": 1e-3,
-            "validation_deals": 4000,
-            **house,
-        }
-        run = agents.train(run=path, resume=path.exists(), init="ppo", closing="none", **settings)
+        settings: Any = {"steps": HOUSE_STEPS, "validation_deals": 1000, "draws": 5, **house}
+        if "empty_column" in house:  # What the shipped policy knows of empty columns misleads it.
+            settings |= {"policy": "hybrid"}
+        else:
+            settings |= {"init": "ppo", "learning_rate": 1e-3}
+        run = agents.train(run=path, resume=path.exists(), closing="none", **settings)
         results[name] = under(folder, run, **house)
     for name, rates in results.items():
         row(name, *rates.values())
