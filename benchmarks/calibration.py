@@ -59,7 +59,8 @@ def main(path: Path, fitting: bool) -> None:
         doubtful = (chances > 0) & (chances < 1)
         print(fit(np.array(terms)[doubtful], won[doubtful]).round(3).tolist())
         return
-    chances = np.array([hint(position)[0].win_chance for position in positions])
+    # A game that is lost may have no hints.
+    chances = np.array([max((h.win_chance for h in hint(x)), default=0) for x in positions])
     bands, gap = np.digitize(chances, BANDS), 0.0
     for band in np.unique(bands):
         said, wins, count = (
