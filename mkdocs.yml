@@ -46,6 +46,7 @@ nav:
       - play.md
   - Findings:
       - results.md
+      - losses.md
       - experts.md
       - winnability.md
       - speed.md
