@@ -8,13 +8,14 @@ import math
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 from yukon_env.compiled import Array, add_vectors, broadcast, helper, inline
 
-_ROWS = 4
+# A tile that overflows the vector registers takes twice as long. Its size changes no result.
+_ROWS = 4 if binding.get_host_cpu_features().get("avx512f") else 2
 _LANES = 32
 _CACHE_LINE = 64
 
@@ -27,7 +28,7 @@ def aligned_zeros(*shape: int) -> Array:
 
 
 def _tile(_: Any, left: Any, right: Any, total: Any, row: Any, column: Any, lanes: Any) -> Any:
-    """`add_product` for four rows and `lanes` columns of `total`, which stay in registers."""
+    """`add_product` for `_ROWS` rows and `lanes` columns of `total`, which stay in registers."""
     if not isinstance(lanes, types.IntegerLiteral):
         return None
     vector = ir.VectorType(ir.FloatType(), lanes.literal_value)
