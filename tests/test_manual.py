@@ -30,7 +30,8 @@ def blocks(page, language):
 
 
 def parses(line):
-    command, _, _ = _app().parse_args(shlex.split(line, comments=True)[1:], exit_on_error=False)
+    words = shlex.split(line.partition(" > ")[0], comments=True)
+    command, _, _ = _app().parse_args(words[1:], exit_on_error=False)
     return command.__name__ == line.split()[1]
 
 
