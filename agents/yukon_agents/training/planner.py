@@ -15,7 +15,7 @@ from yukon_agents.storage.parts import UserCode
 from yukon_agents.storage.settings import Config
 from yukon_agents.support.threads import Team, even_slices
 from yukon_agents.training.learner import Round, torch_restore, torch_snapshot
-from yukon_agents.training.lessons import learn
+from yukon_agents.training.planner_loss import learn
 from yukon_agents.training.replicas import Replicas
 from yukon_agents.training.self_play import Games, draw_deals, play_out
 from yukon_env.compiled import Array

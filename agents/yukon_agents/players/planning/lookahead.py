@@ -3,10 +3,10 @@
 import numpy as np
 
 from yukon_agents.networks.planner import Guide
-from yukon_agents.players.planning.chances import chances_of, outcomes_of
 from yukon_agents.players.planning.determinisation import sample_wins
 from yukon_agents.players.planning.exploring import REGRET_PRICE, explore
 from yukon_agents.players.planning.tree import NO_MOVES, new_tree
+from yukon_agents.players.planning.values import chances_of, outcomes_of
 from yukon_env.compiled import Array, kernel
 from yukon_env.engine import DECK, ONE_PARENT, State, card_of
 from yukon_env.solver import new_workspace, stuck_cards
