@@ -45,8 +45,8 @@ def fit(terms: Array, won: Array) -> Array:
     for _ in range(50):
         chances = 1 / (1 + np.exp(-terms @ weights))
         curvature = (terms.T * chances * (1 - chances)) @ terms + PRIOR * np.eye(len(weights))
-        slope = terms.T @ (won - chances) - PRIOR * (weights - UNCALIBRATED)
-        weights += np.linalg.solve(curvature, slope)
+        gradient = terms.T @ (won - chances) - PRIOR * (weights - UNCALIBRATED)
+        weights += np.linalg.solve(curvature, gradient)
     return weights
 
 

@@ -21,7 +21,7 @@ network = nn.Sequential(nn.Linear(80, 64), nn.ReLU(), nn.Linear(64, 2))
 optimizer = torch.optim.Adam(network.parameters(), 3e-3)
 
 
-def judge(features: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+def evaluate(features: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     """The log-probability of each row, and the value of each game."""
     offered = features[..., 0] == 1
     table = torch.full((*offered.shape, 2), -1e9)
@@ -35,7 +35,7 @@ lines, games, wins = ["steps,win_rate"], 0, 0
 for update in range(1, UPDATES + 1):
     steps = []
     for _step in range(ROLLOUT):
-        policy, values = judge(torch.tensor(features))
+        policy, values = evaluate(torch.tensor(features))
         rows = torch.multinomial(policy.exp(), 1)[:, 0]
         features, rewards, terminated, truncated, _ = envs.step(rows.numpy())
         ended = terminated | truncated
@@ -43,7 +43,7 @@ for update in range(1, UPDATES + 1):
             (policy[range(GAMES), rows], values, torch.tensor(rewards), torch.tensor(ended))
         )
         games, wins = games + ended.sum(), wins + (rewards >= 1).sum()
-    returns, loss = judge(torch.tensor(features))[1].detach(), torch.zeros(())
+    returns, loss = evaluate(torch.tensor(features))[1].detach(), torch.zeros(())
     for log_chances, values, paid, over in reversed(steps):
         returns = paid + 0.995 * returns * ~over
         loss += ((returns - values).square() - (returns - values).detach() * log_chances).mean()

@@ -10,7 +10,7 @@ from stable_baselines3.common.callbacks import CallbackList
 
 from yukon_agents.networks.matrices import add_product
 from yukon_agents.networks.planner import guide_on
-from yukon_agents.players.planning import chances_of
+from yukon_agents.players.planning import values_of
 from yukon_agents.storage.checkpoint import load_checkpoint, shipped_path
 from yukon_agents.storage.parts import UserCode
 from yukon_agents.storage.settings import Config
@@ -67,7 +67,7 @@ def play_alike(ours, stock, rate):
     policy.forward = forward
     # SB3 values the last position without its mask, so it would count moves that repeat.
     last, shown = policy.predict_values, stock.games.action_masks
-    policy.predict_values = lambda o: policy._judge(o, shown()).values if len(o) > 1 else last(o)
+    policy.predict_values = lambda o: policy._evaluate(o, shown()).values if len(o) > 1 else last(o)
     np.random.seed(1)
     np.random.random(slots.shape)
     return figures, stock.advance(rate).figures
@@ -110,7 +110,7 @@ def test_a_game_at_the_step_limit_is_bootstrapped_from_its_moves(policy, monkeyp
     assert rewards == pytest.approx(expected, abs=1e-5)
 
 
-def test_moves_are_drawn_with_the_policys_chances():
+def test_moves_are_drawn_with_the_policys_probabilities():
     ours, _ = twins(game="yukon", envs=4000, rollout=2, batch_size=8000)
     with torch.no_grad():
         ours.model.policy.head.weight *= 100
@@ -138,7 +138,7 @@ def test_draws_take_noise_out_of_the_returns_and_add_no_bias():
     assert (surprise - luck).var() < surprise.var() / 2
 
 
-def test_the_planners_gradient_is_the_slope_of_its_loss():
+def test_the_planners_gradient_matches_finite_differences():
     torch.manual_seed(0)
     config = Config(algorithm="planner", game="alaska", width=32, layers=1, envs=6)
     learner = PlannerLearner(config, UserCode(), None)
@@ -152,7 +152,7 @@ def test_the_planners_gradient_is_the_slope_of_its_loss():
 
     def loss():
         learner._replicas.share_weights()
-        chances = chances_of(games.states[full], guide)
+        chances = values_of(games.states[full], guide)
         errors = (chances[:, :3] - games.samples["searched"][full]) * (chances[:, :3] > 0)
         outcomes, ends = games.samples["outcome"][full, None], chances[:, [0, 3]]
         entropy = -outcomes * np.log(ends) - (1 - outcomes) * np.log(1 - ends)
@@ -160,7 +160,7 @@ def test_the_planners_gradient_is_the_slope_of_its_loss():
 
     is_open = (games.states["face_down"].sum(-1) > 1).all(1) & (games.samples["count"] == 3)
     full = np.flatnonzero(is_open)
-    full = full[chances_of(games.states[full], guide).all(1)]
+    full = full[values_of(games.states[full], guide).all(1)]
     learner._learn(games, full, 0)
     learner._replicas.descend(torch.optim.SGD(learner.form.parameters(), lr=0), np.inf)
     gradient = learner.form.weights["value"].grad.clone()

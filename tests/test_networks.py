@@ -44,9 +44,9 @@ def test_a_policys_compiled_form_matches_its_torch_form(policy, rules):
     shown, masks = torch.tensor(games.show(*games.batch.show())), games.action_masks()
     for model in (learner.model, other.model):
         with torch.no_grad():
-            choices, expected, log_chances = model.policy(shown, action_masks=masks)
+            choices, expected, log_probs = model.policy(shown, action_masks=masks)
         actions = games._shown.decode(choices.numpy())
-        assert chances[np.arange(64), actions] == pytest.approx(log_chances.exp().numpy(), abs=1e-4)
+        assert chances[np.arange(64), actions] == pytest.approx(log_probs.exp().numpy(), abs=1e-4)
         assert values == pytest.approx(expected.numpy().ravel(), abs=1e-4)
 
 
@@ -129,12 +129,10 @@ def test_the_graph_policys_gradients_are_those_of_plain_torch(game, monkeypatch)
     observations, masks = some_views(game, 12)
 
     def gradient():
-        values, log_chances, _ = policy.evaluate_actions(
+        values, log_probs, _ = policy.evaluate_actions(
             torch.tensor(observations), torch.tensor(masks.argmax(1)), masks
         )
-        return torch.autograd.grad(values.sum() + log_chances.sum(), policy.weights["embeddings"])[
-            0
-        ]
+        return torch.autograd.grad(values.sum() + log_probs.sum(), policy.weights["embeddings"])[0]
 
     ours, model = gradient(), "yukon_agents.networks.graph.model"
     monkeypatch.setattr(f"{model}._Linked.apply", lambda cards, links, _: cards[links].flatten(1))

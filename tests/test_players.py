@@ -53,7 +53,7 @@ def test_the_planners_search_does_not_read_a_face_down_card(game):
         position, results = wandered(game, deal, deal % 12), set()
         for seed in range(3):
             leaf = search.explore(position.resample(seed)._state[0])
-            results.add((leaf, *search.tree.chances[search.leaves()]))
+            results.add((leaf, *search.tree.values[search.leaves()]))
         assert len(results) == 1
         found += leaf > 0
     assert found > 5

@@ -1,6 +1,6 @@
 """Games in progress, with every input checked before it reaches a kernel.
 
-The single environment, the vector environment, the SB3 front end and evaluation all hold a Batch.
+The single environment, the vector environment, the SB3 adapter and evaluation all hold a Batch.
 """
 
 import inspect

@@ -11,7 +11,7 @@ import numpy as np
 from yukon_agents.evaluation.tables import Table
 from yukon_agents.networks.planner import PlannerNetwork
 from yukon_agents.players.planner import DEFAULT_EFFORT, PlannerPlayer
-from yukon_agents.players.planning import LONGEST_PLAN, Lookahead, chances_of, line_to
+from yukon_agents.players.planning import LONGEST_PLAN, Lookahead, line_to, values_of
 from yukon_agents.storage.checkpoint import load_checkpoint, shipped_path
 from yukon_agents.storage.parts import UserCode
 from yukon_agents.support.interrupts import interruptibly
@@ -109,7 +109,7 @@ def _unseen(position: Position) -> int:
 
 
 def _appraised(position: Position, action: int, search: Lookahead) -> Estimate:
-    """Every move is judged by the leaf that it leads to, so that none gains by a deeper search."""
+    """A move's value is that of the leaf that it leads to, so none gains by a deeper search."""
     after, length = _after(position, action), 0
     leaves = after.known_state()
     if after.face_down == position.face_down:
@@ -124,7 +124,7 @@ def _appraised(position: Position, action: int, search: Lookahead) -> Estimate:
 def _glance(position: Position, action: int, search: Lookahead) -> float:
     after = _after(position, action)
     if after.face_down == position.face_down:
-        return float(chances_of(after.known_state(), search.guide)[0])
+        return float(values_of(after.known_state(), search.guide)[0])
     return float(search.glance_past(after.known_state(), _unseen(position))[0])
 
 
@@ -173,8 +173,8 @@ class Adviser:
     def _way_out(self, start: Position, enough: float) -> int | None:
         """The first move of the shortest way to the best move that is progress, if there is any.
 
-        A move's worth here does not depend on where the search began, so the next position
-        chooses the same way, which is then one move shorter. It stops at a worth of `enough`.
+        A move's value here does not depend on where the search began, so the next position
+        chooses the same way, which is then one move shorter. It stops at a value of `enough`.
         """
         search, best, choice = self._planner.lookahead(), -1.0, None
         seen = {start.key}

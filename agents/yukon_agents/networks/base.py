@@ -62,13 +62,13 @@ class Network(ABC):
         """The class of its `TorchForm`. Import it here, so that playing needs no torch."""
 
     @abstractmethod
-    def judge(self, views: Views) -> tuple[Array, Array]:
+    def evaluate(self, views: Views) -> tuple[Array, Array]:
         """A logit for each entry of `views.offered`, -inf for padding, and each game's value."""
 
     def choose(self, views: Views) -> Array:
         """The likeliest action in each game."""
         actions: Array = views.offered[
-            np.arange(len(views.offered)), self.judge(views)[0].argmax(1)
+            np.arange(len(views.offered)), self.evaluate(views)[0].argmax(1)
         ]
         return actions
 
@@ -80,7 +80,7 @@ class Network(ABC):
             masks: Shape (417,) or (games, 417).
         """
         views = read_views(self.rules, observations, masks)
-        (scores, values), in_use = self.judge(views), views.in_use()
+        (scores, values), in_use = self.evaluate(views), views.in_use()
         probabilities = np.zeros((len(scores), ACTIONS), np.float32)
         probabilities[in_use.nonzero()[0], views.offered[in_use]] = softmax(scores)[in_use]
         if np.ndim(observations) == 1:

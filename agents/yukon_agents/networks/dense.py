@@ -1,4 +1,4 @@
-"""A stack of rectified linear layers, as checkpoints hold it and as kernels run it."""
+"""A stack of linear layers with ReLUs, as checkpoints hold it and as kernels run it."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -32,7 +32,7 @@ def linear(layer: Layer, inputs: Array) -> Array:
     return outputs
 
 
-def rectified(layers: Sequence[Layer], inputs: Array) -> Array:
+def relu_layers(layers: Sequence[Layer], inputs: Array) -> Array:
     for layer in layers:
         inputs = np.maximum(linear(layer, inputs), 0)
     return inputs

@@ -19,7 +19,7 @@ from yukon_env.engine import Rules
 NOT_OFFERED = -1e9
 
 
-class Judged(NamedTuple):
+class Evaluation(NamedTuple):
     # Positions run along the last axis, where a softmax over a few moves vectorises well.
     scores: Tensor  # (most moves offered, positions), NOT_OFFERED for padding
     values: Tensor  # (positions, 1)
@@ -33,7 +33,7 @@ def views_of(rules: Rules, observations: Tensor, masks: Any) -> Views:
 
 class OfferedMovesPolicy(MaskableActorCriticPolicy):
     @abstractmethod
-    def _judge(self, obs: Any, masks: Any) -> Judged:
+    def _evaluate(self, obs: Any, masks: Any) -> Evaluation:
         """With no masks, the moves are those of a game that starts in each position."""
 
     @abstractmethod
@@ -57,7 +57,7 @@ class OfferedMovesPolicy(MaskableActorCriticPolicy):
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        scores, values, offered = self._judge(obs, action_masks)
+        scores, values, offered = self._evaluate(obs, action_masks)
         if deterministic:
             slots = scores.argmax(0)
         else:
@@ -74,14 +74,14 @@ class OfferedMovesPolicy(MaskableActorCriticPolicy):
     def evaluate_actions(
         self, obs: Any, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        scores, values, offered = self._judge(obs, action_masks)
+        scores, values, offered = self._evaluate(obs, action_masks)
         slots = actions if offered is None else (offered == actions[:, None]).byte().argmax(1)
-        log_chances = scores.log_softmax(0)
-        entropy = -(scores.softmax(0) * log_chances).sum(0)
-        return values, log_chances.gather(0, slots[None])[0], entropy
+        log_probs = scores.log_softmax(0)
+        entropy = -(scores.softmax(0) * log_probs).sum(0)
+        return values, log_probs.gather(0, slots[None])[0], entropy
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
-        scores, _, offered = self._judge(obs, action_masks)
+        scores, _, offered = self._evaluate(obs, action_masks)
         slots, positions = (scores > NOT_OFFERED).nonzero(as_tuple=True)
         logits = scores.new_full((scores.shape[1], int(self.action_space.n)), NOT_OFFERED)  # type: ignore[attr-defined]
         logits[positions, slots if offered is None else offered[positions, slots]] = scores[
@@ -90,7 +90,7 @@ class OfferedMovesPolicy(MaskableActorCriticPolicy):
         return self.action_dist.proba_distribution(logits)
 
     def predict_values(self, obs: Any) -> Tensor:
-        return self._judge(obs, None).values
+        return self._evaluate(obs, None).values
 
 
 def by_position(outputs: Tensor, positions: Tensor, slots: Tensor) -> Tensor:

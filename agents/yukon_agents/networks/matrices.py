@@ -130,16 +130,16 @@ def add_rows(total: Array, matrix: Array) -> None:
 
 
 @helper
-def rectify(matrix: Array) -> None:
+def relu(matrix: Array) -> None:
     numbers, zero = matrix.flat, np.float32(0)
     for index in range(matrix.size):
         numbers[index] = numbers[index] if numbers[index] > zero else zero
 
 
 @helper
-def through_rectifier(slopes: Array, outputs: Array, result: Array) -> None:
-    """Carry a gradient back through `rectify`, which gave `outputs`."""
-    given, active, passed, zero = slopes.flat, outputs.flat, result.flat, np.float32(0)
-    for index in range(slopes.size):
-        slope = given[index]
-        passed[index] = slope if active[index] > zero else zero
+def relu_backward(grad_outputs: Array, outputs: Array, grad_inputs: Array) -> None:
+    """Carry a gradient back through `relu`, which gave `outputs`."""
+    given, active, passed, zero = grad_outputs.flat, outputs.flat, grad_inputs.flat, np.float32(0)
+    for index in range(outputs.size):
+        gradient = given[index]
+        passed[index] = gradient if active[index] > zero else zero

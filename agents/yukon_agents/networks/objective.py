@@ -10,7 +10,7 @@ from yukon_env.compiled import Array, helper, inline
 SAMPLE = np.dtype(
     [
         ("slot", np.int32),  # which of the offered moves was made
-        ("log_chance", np.float32),  # of that move, when it was made
+        ("log_prob", np.float32),  # of that move, when it was made
         ("advantage", np.float32),
         ("target", np.float32),  # for the value
     ]
@@ -31,7 +31,7 @@ class Objective(NamedTuple):
 
 
 @inline
-def log_total(scores: Array) -> float:
+def logsumexp(scores: Array) -> float:
     """A move's log-probability is its score less this."""
     best, total = scores[0], 0.0
     for slot in range(len(scores)):
@@ -42,25 +42,32 @@ def log_total(scores: Array) -> float:
 
 
 @helper
-def differentiate(
-    objective: Objective, sample: Any, scores: Array, value: float, slopes: Array, figures: Array
+def loss_backward(
+    objective: Objective,
+    sample: Any,
+    scores: Array,
+    value: float,
+    grad_scores: Array,
+    figures: Array,
 ) -> float:
-    """Fill in the scores' `slopes`, add to the `FIGURES`, and return the value's slope."""
-    normaliser, entropy = log_total(scores), 0.0
+    """Fill in `grad_scores`, add to the `FIGURES`, and return the value's gradient."""
+    normaliser, entropy = logsumexp(scores), 0.0
     for slot in range(len(scores)):
-        slopes[slot] = math.exp(scores[slot] - normaliser)
-        entropy -= slopes[slot] * (scores[slot] - normaliser)
-    log_ratio = scores[sample.slot] - normaliser - sample.log_chance
+        grad_scores[slot] = math.exp(scores[slot] - normaliser)
+        entropy -= grad_scores[slot] * (scores[slot] - normaliser)
+    log_ratio = scores[sample.slot] - normaliser - sample.log_prob
     ratio, error = math.exp(log_ratio), value - sample.target
     advantage = (sample.advantage - objective.advantage_mean) / objective.advantage_spread
-    is_far = abs(ratio - 1) > objective.clip_range
-    pull = 0.0 if is_far and (ratio - 1) * advantage > 0 else advantage * ratio
+    is_clipped = abs(ratio - 1) > objective.clip_range
+    weight = 0.0 if is_clipped and (ratio - 1) * advantage > 0 else advantage * ratio
     for slot in range(len(scores)):
-        chance, surprise = slopes[slot], normaliser - scores[slot] - entropy
-        slope = pull * (chance - (slot == sample.slot))
-        slopes[slot] = (slope - objective.entropy_weight * chance * surprise) / objective.size
+        probability, surprise = grad_scores[slot], normaliser - scores[slot] - entropy
+        grad_policy = weight * (probability - (slot == sample.slot))
+        grad_scores[slot] = (
+            grad_policy - objective.entropy_weight * probability * surprise
+        ) / objective.size
     figures[0] += ratio - 1 - log_ratio
-    figures[1] += is_far
+    figures[1] += is_clipped
     figures[2] -= entropy
     figures[3] += error * error
     return float(2 * objective.value_weight * error / objective.size)

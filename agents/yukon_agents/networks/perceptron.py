@@ -1,4 +1,4 @@
-"""Linear layers with rectifiers between them, forwards and backwards, for kernels."""
+"""Linear layers with ReLUs between them, forwards and backwards, for kernels."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,8 +9,8 @@ from yukon_agents.networks.matrices import (
     add_to_rows,
     aligned_zeros,
     fill_with_zeros,
-    rectify,
-    through_rectifier,
+    relu,
+    relu_backward,
 )
 from yukon_env.compiled import Array, helper
 
@@ -18,15 +18,15 @@ Each = tuple[Array, ...]
 
 
 class Perceptron(NamedTuple):
-    """Weights, and the memory of a pass. A slope is the loss's gradient at a layer's outputs."""
+    """Weights, and the memory of a pass."""
 
     weights: Each  # (inputs, outputs)
     biases: Each
     transposed: Each
-    weight_gradients: Each
-    bias_gradients: Each
+    grad_weights: Each
+    grad_biases: Each
     values: Each  # (rows, width): the inputs, and then each layer's outputs
-    slopes: Each
+    grad_values: Each  # the gradient of the loss at each of those
 
     @classmethod
     def on(cls, weights: Sequence[Array], gradients: Sequence[Array], rows: int) -> "Perceptron":
@@ -58,19 +58,19 @@ def forward(net: Perceptron, rows: int) -> None:
         add_to_rows(outputs, net.biases[layer])
         add_product(net.values[layer][:rows], net.weights[layer], outputs)
         if layer + 1 < len(net.weights):
-            rectify(outputs)
+            relu(outputs)
 
 
 @helper
 def backward(net: Perceptron, rows: int, to_inputs: bool) -> None:
-    """From `slopes[-1]`, add to the gradients. With `to_inputs`, fill in `slopes[0]` too."""
+    """Add to the gradients, from `grad_values[-1]`. `to_inputs` also fills `grad_values[0]`."""
     for layer in range(len(net.weights) - 1, -1, -1):
-        inputs, slopes = net.values[layer][:rows], net.slopes[layer + 1][:rows]
-        add_product(inputs.T, slopes, net.weight_gradients[layer])
-        add_rows(net.bias_gradients[layer], slopes)
+        inputs, grad_outputs = net.values[layer][:rows], net.grad_values[layer + 1][:rows]
+        add_product(inputs.T, grad_outputs, net.grad_weights[layer])
+        add_rows(net.grad_biases[layer], grad_outputs)
         if layer or to_inputs:
-            earlier = net.slopes[layer][:rows]
-            fill_with_zeros(earlier)
-            add_product(slopes, net.transposed[layer], earlier)
+            grad_inputs = net.grad_values[layer][:rows]
+            fill_with_zeros(grad_inputs)
+            add_product(grad_outputs, net.transposed[layer], grad_inputs)
             if layer:
-                through_rectifier(earlier, inputs, earlier)
+                relu_backward(grad_inputs, inputs, grad_inputs)

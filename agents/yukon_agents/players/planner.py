@@ -17,7 +17,7 @@ class PlannerPlayer(FollowingPlayer):
 
     def lookahead(self) -> Lookahead:
         """Made anew, as an interrupted search may still be running in the last one."""
-        draws = 0 if self.network.judges_afterstates else DRAWS
+        draws = 0 if self.network.evaluates_afterstates else DRAWS
         return Lookahead(self.network.guide(), self.effort, draws)
 
     def _plan(self, views: Views, row: int, stream: int, line: Array) -> tuple[int, bool]:

@@ -12,12 +12,14 @@ _STEPS = 2**30
 
 
 @kernel
-def _sample(chances: Array, offered: Array, streams: Array, salt: int, actions: Array) -> None:
+def _sample(
+    probabilities: Array, offered: Array, streams: Array, salt: int, actions: Array
+) -> None:
     for row in range(len(actions)):
         left = draw_below(scramble(streams[row] ^ scramble(salt)), _STEPS)[1] / _STEPS
         slot, last = 0, offered_count(offered[row]) - 1
-        while slot < last and left >= chances[row, slot]:
-            left, slot = left - chances[row, slot], slot + 1
+        while slot < last and left >= probabilities[row, slot]:
+            left, slot = left - probabilities[row, slot], slot + 1
         actions[row] = offered[row, slot]
 
 
@@ -32,5 +34,5 @@ class PolicyPlayer(BuiltInPlayer):
         if self._sample is None:
             actions[:] = self.network.choose(views)
         else:
-            chances = softmax(self.network.judge(views)[0]).astype(np.float32)
-            _sample(chances, views.offered, streams, self._sample, actions)
+            probabilities = softmax(self.network.evaluate(views)[0]).astype(np.float32)
+            _sample(probabilities, views.offered, streams, self._sample, actions)

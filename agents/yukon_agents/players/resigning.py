@@ -8,7 +8,7 @@ from yukon_agents.networks import load_network
 from yukon_agents.networks.planner import PlannerNetwork
 from yukon_agents.players.base import Player
 from yukon_agents.players.planner import PlannerPlayer
-from yukon_agents.players.planning import chances_of
+from yukon_agents.players.planning import values_of
 from yukon_env.compiled import Array
 from yukon_env.encodings import read_views
 from yukon_env.engine import Rules
@@ -27,7 +27,7 @@ def win_chances(
 ) -> Array:
     """By a planner's network: by default the shipped one."""
     guide = (network or _shipped(rules.game)).guide()
-    return chances_of(read_views(rules, observations, masks).states, guide)
+    return values_of(read_views(rules, observations, masks).states, guide)
 
 
 def resignations(

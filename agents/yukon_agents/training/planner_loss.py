@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from yukon_agents.networks.hybrid.layers import OTHER, WIN, Gradients, backward, slopes_of
+from yukon_agents.networks.hybrid.layers import OTHER, WIN, Gradients, backward, output_grads
 from yukon_agents.networks.planner import Guide
-from yukon_agents.players.planning import win_chance
+from yukon_agents.players.planning import state_value
 from yukon_agents.training.self_play import RIVALS
 from yukon_env.compiled import Array, kernel, stack_array
 from yukon_env.engine import face_down_cards
@@ -19,23 +19,25 @@ def learn(guide: Guide, into: Gradients, samples: Array, states: Array, contrast
     Choosing well needs only the differences between rivals, so those weigh the most.
     """
     errors, no_moves, loss = stack_array(RIVALS, np.float64), guide.moves[:0], 0.0
-    slopes, weight = slopes_of(guide.net, no_moves)[1], contrast / RIVALS
+    grad_outputs, weight = output_grads(guide.net, no_moves)[1], contrast / RIVALS
     for index in range(len(samples)):
         sample, own = samples[index], states[index]
         for slot in range(sample.count):
-            chance = win_chance(own[slot], face_down_cards(own[slot]), guide)
-            errors[slot] = (chance - sample.searched[slot]) * (chance > 0)
+            value = state_value(own[slot], face_down_cards(own[slot]), guide)
+            errors[slot] = (value - sample.searched[slot]) * (value > 0)
         shared = errors[: sample.count].mean()
         for slot in range(RIVALS + 1):
             if sample.count <= slot < RIVALS:
                 continue
-            chance = win_chance(own[slot], face_down_cards(own[slot]), guide)
+            value = state_value(own[slot], face_down_cards(own[slot]), guide)
             if guide.positions[0].rows[0] == 0:  # It is decided without the network.
                 continue
             relative = errors[slot] - shared if slot < RIVALS else 0.0
-            absolute = chance - sample.outcome if slot in (0, RIVALS) else 0.0
-            slopes[WIN] = 2 * weight * relative * chance * (1 - chance) + _OUTCOME_WEIGHT * absolute
-            slopes[OTHER] = 0
+            absolute = value - sample.outcome if slot in (0, RIVALS) else 0.0
+            grad_outputs[WIN] = (
+                2 * weight * relative * value * (1 - value) + _OUTCOME_WEIGHT * absolute
+            )
+            grad_outputs[OTHER] = 0
             loss += weight * relative**2 + _OUTCOME_WEIGHT * absolute**2
             backward(guide.net, into, guide.positions[0], no_moves)
     return loss

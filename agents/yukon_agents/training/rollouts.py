@@ -6,7 +6,7 @@ import time
 import numpy as np
 from stable_baselines3.common.buffers import RolloutBuffer
 
-from yukon_agents.networks.objective import SAMPLE, Objective, log_total
+from yukon_agents.networks.objective import SAMPLE, Objective, logsumexp
 from yukon_agents.networks.passes import Inputs, Passes
 from yukon_agents.training.luck import other_outcomes
 from yukon_env.compiled import Array, kernel
@@ -21,12 +21,12 @@ def _draw(
     """Draw a move in each game, given a number from 0 to 1 for each."""
     for game in range(len(actions)):
         own = scores[bounds[game] : bounds[game + 1]]
-        normaliser, slot = log_total(own), 0
+        normaliser, slot = logsumexp(own), 0
         left = randoms[game] - math.exp(own[0] - normaliser)
         while left >= 0 and slot + 1 < len(own):
             slot += 1
             left -= math.exp(own[slot] - normaliser)
-        samples[game].slot, samples[game].log_chance = slot, own[slot] - normaliser
+        samples[game].slot, samples[game].log_prob = slot, own[slot] - normaliser
         actions[game] = offered[game, slot]
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from yukon_agents.players.planning import Lookahead, chances_of, outcomes_of
+from yukon_agents.players.planning import Lookahead, outcomes_of, values_of
 from yukon_env.compiled import Array, kernel
 from yukon_env.engine import STATE, Rules, draw_deal, next_in_stream
 
@@ -46,7 +46,7 @@ def draw_deals(rules: Rules, pool: tuple[Array, Array], stream: int, count: int)
 def _searched(states: Array, search: Lookahead) -> tuple[int, float]:
     """A position's best leaf or 0, and its chance over every card that could turn."""
     if states["face_down"].sum() <= 1:
-        return 0, chances_of(states, search.guide)[0]
+        return 0, values_of(states, search.guide)[0]
     leaf = search.explore(states[0])
     return leaf, search.glance_past(search.tree.states[[leaf]], search.unseen)[0] if leaf else 0
 
@@ -61,7 +61,7 @@ def _on_the_way(leaf: int, search: Lookahead, rng: np.random.Generator) -> int:
 def _next_rivals(leaf: int, search: Lookahead, rng: np.random.Generator) -> Array:
     """The position after the leaf, and after some others, which are more likely good ones."""
     tree, others = search.tree, np.setdiff1d(search.leaves(), leaf)
-    order = np.argsort(-tree.chances[others] * rng.uniform(1, 2, len(others)))
+    order = np.argsort(-tree.values[others] * rng.uniform(1, 2, len(others)))
     turned = int(tree.states["face_up"][leaf] & search.unseen).bit_length() - 1
     leaves = tree.states[[leaf, *others[order[: RIVALS - 1]]]]
     return outcomes_of(leaves, search.unseen, np.array([turned]))[:, 0]
@@ -84,8 +84,8 @@ def play_out(deal: Array, search: Lookahead, trace: float, rng: np.random.Genera
 
     # Each search averages over the next card, so the returns hold none of its luck.
     searched, surprise = samples["searched"][:, 0], 0.0
-    chances = chances_of(states[:count, 0], search.guide)
+    values = values_of(states[:count, 0], search.guide)
     for index in reversed(range(count)):
         samples["outcome"][index] = searched[index] + trace * surprise
-        surprise = samples["outcome"][index] - chances[index]
+        surprise = samples["outcome"][index] - values[index]
     return Games(samples[:count], states[:count], int(searched[turn] == 1))

@@ -35,9 +35,9 @@ class CustomNetwork(Network):
 
         return AnyPolicy
 
-    def judge(self, views: Views) -> tuple[Array, Array]:
-        judged: tuple[Array, Array] = self._form.judge(self.encoding, views)
-        return judged
+    def evaluate(self, views: Views) -> tuple[Array, Array]:
+        evaluated: tuple[Array, Array] = self._form.evaluate(self.encoding, views)
+        return evaluated
 
     def choose(self, views: Views) -> Array:
         actions: Array = self._form.choose(self.encoding, views)

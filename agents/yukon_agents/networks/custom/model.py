@@ -28,13 +28,13 @@ class AnyPolicy:
         return shown.decode(self._policy(inputs, True, action_masks=shown.masks)[0].numpy())
 
     @torch.no_grad()
-    def judge(self, encoding: str, views: Views) -> tuple[Array, Array]:
+    def evaluate(self, encoding: str, views: Views) -> tuple[Array, Array]:
         shown, in_use = encode(encoding, views), views.in_use()
         games, slots = in_use.nonzero()
         actions = views.offered[in_use] if shown.actions is None else slots
-        values, log_chances, _ = self._policy.evaluate_actions(
+        values, log_probs, _ = self._policy.evaluate_actions(
             torch.as_tensor(shown.inputs[games]),
             torch.as_tensor(actions).long(),
             action_masks=torch.as_tensor(shown.masks[games]),
         )
-        return by_slot(in_use, log_chances.numpy()), values.numpy().ravel()[slots == 0]
+        return by_slot(in_use, log_probs.numpy()), values.numpy().ravel()[slots == 0]

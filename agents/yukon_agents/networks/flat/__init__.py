@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from yukon_agents.networks.base import Network
-from yukon_agents.networks.dense import Layer, checked_layers, linear, rectified
+from yukon_agents.networks.dense import Layer, checked_layers, linear, relu_layers
 from yukon_agents.storage.checkpoint import Checkpoint, under
 from yukon_agents.storage.parts import UserCode
 from yukon_env.compiled import Array
@@ -14,7 +14,7 @@ from yukon_env.engine import ACTIONS, Rules
 
 
 def _outputs(layers: list[Layer], views: Views) -> Array:
-    return linear(layers[-1], rectified(layers[:-1], views.observations))
+    return linear(layers[-1], relu_layers(layers[:-1], views.observations))
 
 
 class FlatNetwork(Network):
@@ -35,7 +35,7 @@ class FlatNetwork(Network):
 
         return FlatPolicy
 
-    def judge(self, views: Views) -> tuple[Array, Array]:
+    def evaluate(self, views: Views) -> tuple[Array, Array]:
         scores = np.take_along_axis(_outputs(self._actor, views), views.offered, axis=1)
         values = _outputs(self._critic, views)[:, 0] if self._critic else scores[:, 0] * np.nan
         return np.where(views.in_use(), scores, -np.inf), values

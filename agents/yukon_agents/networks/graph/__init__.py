@@ -59,7 +59,7 @@ class GraphNetwork(Network):
 
         return CardGraphPolicy
 
-    def judge(self, views: Views) -> tuple[Array, Array]:
+    def evaluate(self, views: Views) -> tuple[Array, Array]:
         # Made anew, so that threads can share a network.
         passes = GraphPasses(list(self._shapes.values()), self.rules)
         passes.load(self._weights)

@@ -12,7 +12,7 @@ from yukon_agents.networks.embeddings import sum_of_embeddings
 from yukon_agents.networks.graph import shapes_of
 from yukon_agents.networks.graph.inputs import KIND, ROLES, TABLES, link_roles, read_graph
 from yukon_agents.networks.graph.passes import GraphPasses
-from yukon_agents.networks.masked import Judged, by_position
+from yukon_agents.networks.masked import Evaluation, by_position
 from yukon_agents.networks.passes import Inputs, Passes
 from yukon_env.compiled import Array
 from yukon_env.encodings import Views, read_views, rules_in
@@ -87,7 +87,7 @@ class CardGraphPolicy(CardsPolicy):
             cards = cards + torch.addmm(bias, linked, by_link).relu_()
         return cards
 
-    def _judge(self, obs: Any, masks: Any) -> Judged:
+    def _evaluate(self, obs: Any, masks: Any) -> Evaluation:
         (positions, moves, owners, slots), offered = self._inputs(obs, masks)
         firsts = CARDS * torch.arange(len(positions), device=self.device)
         cards = self._cards(positions, firsts)
@@ -97,7 +97,7 @@ class CardGraphPolicy(CardsPolicy):
         rows = torch.cat([three.view(len(moves), -1), means.index_select(0, owners) + kinds], 1)
         scores = self._linear("score", self._linear("scorer", rows).relu())
         values = self._linear("value", self._linear("critic", means).relu())
-        return Judged(by_position(scores, owners, slots)[0], values, offered)
+        return Evaluation(by_position(scores, owners, slots)[0], values, offered)
 
     def passes(self, rules: Rules) -> Passes:
         return GraphPasses(self.shapes(), rules)

@@ -21,10 +21,10 @@ from yukon_agents.networks.matrices import (
     add_vector,
     aligned_zeros,
     fill_with_zeros,
-    rectify,
-    through_rectifier,
+    relu,
+    relu_backward,
 )
-from yukon_agents.networks.objective import FIGURES, Objective, differentiate
+from yukon_agents.networks.objective import FIGURES, Objective, loss_backward
 from yukon_agents.networks.passes import Inputs, Passes
 from yukon_agents.networks.perceptron import Perceptron, backward, forward
 from yukon_env.compiled import Array, helper, inline, kernel
@@ -45,12 +45,12 @@ class _Memory(NamedTuple):
     """For one position at a time, which then stays in the nearest caches."""
 
     roles: Array  # of each link
-    reversed_layers: Array  # like `layers`, from a card's links' slopes to its own
+    reversed_layers: Array  # like `layers`, from the gradients at a card's links to its own
     cards: Array  # (layers + 1, cards, width) before each layer, and after the last
     added: Array  # (layers, cards, width) by each layer
     linked: Array  # (cards, roles * width)
-    slopes: Array  # (cards, width)
-    added_slopes: Array
+    grad_cards: Array  # (cards, width)
+    grad_added: Array
 
 
 @helper
@@ -78,26 +78,28 @@ def _cards_forward(net: _Weights, memory: _Memory, position: Array) -> None:
         fill_with_zeros(added)
         add_to_rows(added, net.layer_biases[layer])
         add_product(memory.linked, net.layers[layer], added)
-        rectify(added)
+        relu(added)
         add_matrices(cards[layer], added, cards[layer + 1])
 
 
 @helper
 def _cards_backward(gradients: _Weights, memory: _Memory, position: Array) -> None:
-    """From `memory.slopes`. As links come in opposite pairs, slopes too are gathered."""
-    slopes, linked, width = memory.slopes, memory.linked, memory.slopes.shape[1]
+    """From `memory.grad_cards`. As links come in opposite pairs, gradients too are gathered."""
+    grad_cards, linked, width = memory.grad_cards, memory.linked, memory.grad_cards.shape[1]
     for layer in range(len(gradients.layers) - 1, -1, -1):
-        through_rectifier(slopes, memory.added[layer], memory.added_slopes)
-        add_rows(gradients.layer_biases[layer], memory.added_slopes)
-        _gather(memory.added_slopes, position, memory.roles, linked)
+        relu_backward(grad_cards, memory.added[layer], memory.grad_added)
+        add_rows(gradients.layer_biases[layer], memory.grad_added)
+        _gather(memory.grad_added, position, memory.roles, linked)
         for role in range(ROLES):
             start = _OPPOSITE[role] * width
             block = gradients.layers[layer, role * width : (role + 1) * width]
             add_product(memory.cards[layer].T, linked[:, start : start + width], block)
-        add_product(linked, memory.reversed_layers[layer], slopes)
+        add_product(linked, memory.reversed_layers[layer], grad_cards)
     for card in range(CARDS):
         for table in range(TABLES):
-            add_vector(gradients.embeddings[np.uint16(position[card, table])], slopes[card], width)
+            add_vector(
+                gradients.embeddings[np.uint16(position[card, table])], grad_cards[card], width
+            )
 
 
 @inline
@@ -126,19 +128,19 @@ def _heads_forward(
 
 @helper
 def _heads_backward(
-    kind_gradients: Array, slopes: Array, scorer: Perceptron, critic: Perceptron, moves: Array
+    grad_kinds: Array, grad_cards: Array, scorer: Perceptron, critic: Perceptron, moves: Array
 ) -> None:
     backward(scorer, len(moves), True)
     backward(critic, len(critic.values[0]), True)
-    mean, rows, width = critic.slopes[0][0], scorer.slopes[0], slopes.shape[1]
-    fill_with_zeros(slopes)
+    mean, rows, width = critic.grad_values[0][0], scorer.grad_values[0], grad_cards.shape[1]
+    fill_with_zeros(grad_cards)
     for move in range(len(moves)):
         for part in range(KIND):
-            add_vector(slopes[moves[move, part]], rows[move, part * width :], width)
+            add_vector(grad_cards[moves[move, part]], rows[move, part * width :], width)
         add_vector(mean, rows[move, KIND * width :], width)
-        add_vector(kind_gradients[moves[move, KIND]], rows[move, KIND * width :], width)
+        add_vector(grad_kinds[moves[move, KIND]], rows[move, KIND * width :], width)
     _scale(mean, 1 / CARDS)
-    add_to_rows(slopes, mean)
+    add_to_rows(grad_cards, mean)
 
 
 @kernel
@@ -177,11 +179,14 @@ def _backward(
         moves = inputs.moves[inputs.bounds[index] : inputs.bounds[index + 1]]
         _cards_forward(net, memory, inputs.positions[index])
         _heads_forward(net.kinds, memory.cards[-1], scorer, critic, moves)
-        scores, slopes = scorer.values[-1][: len(moves), 0], scorer.slopes[-1][: len(moves), 0]
+        scores, grad_scores = (
+            scorer.values[-1][: len(moves), 0],
+            scorer.grad_values[-1][: len(moves), 0],
+        )
         value = np.float64(critic.values[-1][0, 0])
-        slope = differentiate(objective, samples[index], scores, value, slopes, figures)
-        critic.slopes[-1][0, 0] = slope
-        _heads_backward(gradients.kinds, memory.slopes, scorer, critic, moves)
+        grad_value = loss_backward(objective, samples[index], scores, value, grad_scores, figures)
+        critic.grad_values[-1][0, 0] = grad_value
+        _heads_backward(gradients.kinds, memory.grad_cards, scorer, critic, moves)
         _cards_backward(gradients, memory, inputs.positions[index])
 
 

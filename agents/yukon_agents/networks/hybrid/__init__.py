@@ -83,7 +83,7 @@ class HybridNetwork(Network):
         passes.load(self._weights)
         return passes
 
-    def judge(self, views: Views) -> tuple[Array, Array]:
+    def evaluate(self, views: Views) -> tuple[Array, Array]:
         passes = self.passes()
         scores, values = passes.forward(passes.read(views))
         return by_slot(views.in_use(), scores), values

@@ -23,8 +23,8 @@ from yukon_agents.networks.matrices import (
     add_to_rows,
     add_vector,
     fill_with_zeros,
-    rectify,
-    through_rectifier,
+    relu,
+    relu_backward,
 )
 from yukon_agents.networks.perceptron import Perceptron
 from yukon_env.compiled import Array, helper, inline
@@ -51,7 +51,7 @@ class Weights(NamedTuple):
 
 
 class Memory(NamedTuple):
-    """Of one pass. It holds the values, or else the slopes of the loss at them."""
+    """Of one pass. It holds the values, or else the gradients of the loss at them."""
 
     cards: Array  # (layers + 1, cards + 1, width) before each layer, and after the last
     sums: Array  # (layers + 1, groups, width) of those
@@ -72,7 +72,7 @@ class Gradients(NamedTuple):
     """What only a backward pass needs."""
 
     weights: Weights
-    slopes: Memory
+    grad_values: Memory
     transposed: Weights
 
 
@@ -108,14 +108,14 @@ def _add_group_products(groups: Array, matrices: Array, total: Array) -> None:
 
 @helper
 def _back_to_cards(
-    sums: Array, slopes: Array, transposed: Array, gradients: Array, sum_slopes: Array
+    sums: Array, grad_total: Array, transposed: Array, gradients: Array, grad_sums: Array
 ) -> None:
     """Backwards through `_add_group_products`, and the scaling of its `sums`."""
-    add_product(sums[:PILES].T, slopes[:PILES], gradients[0])
-    add_product(sums[PILES:].T, slopes[PILES:], gradients[1])
-    fill_with_zeros(sum_slopes)
-    _add_group_products(slopes, transposed, sum_slopes)
-    _scale(sum_slopes)
+    add_product(sums[:PILES].T, grad_total[:PILES], gradients[0])
+    add_product(sums[PILES:].T, grad_total[PILES:], gradients[1])
+    fill_with_zeros(grad_sums)
+    _add_group_products(grad_total, transposed, grad_sums)
+    _scale(grad_sums)
 
 
 @helper
@@ -148,7 +148,7 @@ def _cards_forward(weights: Weights, values: Memory, position: Any) -> None:
         for table in range(INDEXES_A_CARD):
             index = np.uint16(position.indexes[row, table])
             add_vector(cards[0, row], weights.embeddings[index], width)
-    rectify(cards[0, :rows])
+    relu(cards[0, :rows])
     for layer in range(len(cards)):
         _pool(cards[layer], position, values.sums[layer])
         _scale(values.sums[layer])
@@ -162,28 +162,28 @@ def _cards_forward(weights: Weights, values: Memory, position: Any) -> None:
         _spread(values.messages, position, added)
         _gather(cards[layer], position, linked)
         add_product(linked, weights.links[layer], added)
-        rectify(added)
+        relu(added)
         add_matrices(cards[layer, :rows], added, cards[layer + 1, :rows])
 
 
 @helper
 def _cards_backward(values: Memory, into: Gradients, position: Any) -> None:
-    """From the slopes of the last layer's cards, which lie in `slopes.cards[0]`."""
-    gradients, slopes, transposed = into
-    rows, cards = position.rows[0], slopes.cards[0]
+    """From the gradients at the last layer's cards, which lie in `grad_values.cards[0]`."""
+    gradients, grad_values, transposed = into
+    rows, cards = position.rows[0], grad_values.cards[0]
     for layer in range(len(gradients.links) - 1, -1, -1):
-        added, linked = slopes.added[0, :rows], slopes.linked[0, :rows]
-        through_rectifier(cards[:rows], values.added[layer, :rows], added)
+        added, linked = grad_values.added[0, :rows], grad_values.linked[0, :rows]
+        relu_backward(cards[:rows], values.added[layer, :rows], added)
         add_product(values.linked[layer, :rows].T, added, gradients.links[layer])
         fill_with_zeros(linked)
         add_product(added, transposed.links[layer], linked)
         _scatter(linked, position, cards)
-        _pool(added, position, slopes.messages)
-        add_rows(gradients.biases[layer], slopes.messages[:PILES])
+        _pool(added, position, grad_values.messages)
+        add_rows(gradients.biases[layer], grad_values.messages[:PILES])
         matrices = transposed.groups[layer], gradients.groups[layer]
-        _back_to_cards(values.sums[layer], slopes.messages, *matrices, slopes.sums[0])
-        _spread(slopes.sums[0], position, cards)
-    through_rectifier(cards[:rows], values.cards[0, :rows], cards[:rows])
+        _back_to_cards(values.sums[layer], grad_values.messages, *matrices, grad_values.sums[0])
+        _spread(grad_values.sums[0], position, cards)
+    relu_backward(cards[:rows], values.cards[0, :rows], cards[:rows])
     for row in range(rows):
         for table in range(INDEXES_A_CARD):
             index = np.uint16(position.indexes[row, table])
@@ -197,7 +197,7 @@ def _critic_forward(weights: Weights, values: Memory, critic: Perceptron, positi
     for group in range(GROUPS):
         add_vector(summaries[group], weights.group_embeddings[position.group_indexes[group]], width)
     _add_group_products(values.sums[-1], weights.summaries, summaries)
-    rectify(summaries)
+    relu(summaries)
     fill_with_zeros(totals)
     add_rows(totals[:width], summaries[:PILES])
     add_rows(totals[width : 2 * width], summaries[PILES:])
@@ -209,20 +209,24 @@ def _critic_forward(weights: Weights, values: Memory, critic: Perceptron, positi
 
 @helper
 def _critic_backward(values: Memory, critic: Perceptron, into: Gradients, position: Any) -> None:
-    gradients, slopes, transposed = into
-    summaries, totals, width = slopes.summaries, critic.slopes[0][0], values.summaries.shape[1]
+    gradients, grad_values, transposed = into
+    summaries, totals, width = (
+        grad_values.summaries,
+        critic.grad_values[0][0],
+        values.summaries.shape[1],
+    )
     perceptron.backward(critic, len(critic.values[0]), True)
     _scale(totals)
     fill_with_zeros(summaries)
     add_to_rows(summaries[:PILES], totals[:width])
     add_to_rows(summaries[PILES:], totals[width : 2 * width])
-    through_rectifier(summaries, values.summaries, summaries)
+    relu_backward(summaries, values.summaries, summaries)
     for group in range(GROUPS):
         index = position.group_indexes[group]
         add_vector(gradients.group_embeddings[index], summaries[group], width)
     matrices = transposed.summaries, gradients.summaries
-    _back_to_cards(values.sums[-1], summaries, *matrices, slopes.sums[0])
-    _spread(slopes.sums[0], position, slopes.cards[0])
+    _back_to_cards(values.sums[-1], summaries, *matrices, grad_values.sums[0])
+    _spread(grad_values.sums[0], position, grad_values.cards[0])
 
 
 @helper
@@ -241,7 +245,7 @@ def _scorer_forward(cards: Array, scorer: Perceptron, moves: Array) -> None:
 @helper
 def _scorer_backward(cards: Array, scorer: Perceptron, moves: Array) -> None:
     perceptron.backward(scorer, len(moves), True)
-    rows, width = scorer.slopes[0], cards.shape[1]
+    rows, width = scorer.grad_values[0], cards.shape[1]
     for move in range(len(moves)):
         for part in range(MOVE_CARDS):
             add_vector(cards[moves[move, FEATURES + part]], rows[move, part * width :], width)
@@ -259,17 +263,17 @@ def forward(net: Net, position: Any, moves: Array) -> tuple[Array, Array]:
 
 
 @inline
-def slopes_of(net: Net, moves: Array) -> tuple[Array, Array]:
-    """Where `backward` looks for the loss's slopes at the two results of `forward`."""
-    return net.scorer.slopes[-1][: len(moves), 0], net.critic.slopes[-1][0]
+def output_grads(net: Net, moves: Array) -> tuple[Array, Array]:
+    """Where `backward` looks for the loss's gradients at the two results of `forward`."""
+    return net.scorer.grad_values[-1][: len(moves), 0], net.critic.grad_values[-1][0]
 
 
 @helper
 def backward(net: Net, into: Gradients, position: Any, moves: Array) -> None:
     """Add to the gradients, just after `forward`."""
-    fill_with_zeros(into.slopes.cards[0])
+    fill_with_zeros(into.grad_values.cards[0])
     if len(moves) > 1:
-        _scorer_backward(into.slopes.cards[0], net.scorer, moves)
+        _scorer_backward(into.grad_values.cards[0], net.scorer, moves)
     _critic_backward(net.values, net.critic, into, position)
     if position.rows[0]:
         _cards_backward(net.values, into, position)

@@ -22,7 +22,7 @@ from yukon_agents.networks.hybrid.inputs import (
 )
 from yukon_agents.networks.hybrid.layers import COUNT_SCALES, FEATURE_SCALES, OTHER, SUM_SCALE, WIN
 from yukon_agents.networks.hybrid.passes import HybridPasses
-from yukon_agents.networks.masked import Judged, by_position
+from yukon_agents.networks.masked import Evaluation, by_position
 from yukon_agents.networks.passes import Inputs, Passes
 from yukon_env.compiled import Array
 from yukon_env.encodings import Views, read_views, rules_in
@@ -106,7 +106,7 @@ class HybridPolicy(CardsPolicy):
         outputs = self._linear("value", self._linear("critic", totals).relu())
         return (outputs[:, WIN].sigmoid() + outputs[:, OTHER])[:, None]
 
-    def _judge(self, obs: Any, masks: Any) -> Judged:
+    def _evaluate(self, obs: Any, masks: Any) -> Evaluation:
         (positions, moves, owners, slots), offered = self._inputs(obs, masks)
         read = _fields(positions)
         cards, sums = self._cards(read)
@@ -114,7 +114,7 @@ class HybridPolicy(CardsPolicy):
         rows = torch.cat([three, moves[:, :FEATURES] * cards.new_tensor(FEATURE_SCALES)], 1)
         hidden = self._linear("second_scorer", self._linear("scorer", rows).relu()).relu()
         scores = by_position(self._linear("score", hidden), owners, slots)[0]
-        return Judged(scores, self._values(sums, read), offered)
+        return Evaluation(scores, self._values(sums, read), offered)
 
     def passes(self, rules: Rules) -> Passes:
         return HybridPasses(self.shapes(), rules)

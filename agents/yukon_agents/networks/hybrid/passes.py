@@ -15,10 +15,10 @@ from yukon_agents.networks.hybrid.layers import (
     Weights,
     backward,
     forward,
-    slopes_of,
+    output_grads,
 )
 from yukon_agents.networks.matrices import aligned_zeros
-from yukon_agents.networks.objective import FIGURES, Objective, differentiate
+from yukon_agents.networks.objective import FIGURES, Objective, loss_backward
 from yukon_agents.networks.passes import Inputs, Passes
 from yukon_agents.networks.perceptron import Perceptron
 from yukon_env.compiled import Array, inline, kernel
@@ -61,11 +61,14 @@ def _backward(
     for index in picks:
         own = moves[bounds[index] : bounds[index + 1]]
         scores, outputs = forward(net, positions[index], own)
-        score_slopes, slopes = slopes_of(net, own)
-        chance = sigmoid(outputs[WIN])
-        value = chance + outputs[OTHER]
-        slope = differentiate(objective, samples[index], scores, value, score_slopes, figures)
-        slopes[WIN], slopes[OTHER] = slope * chance * (1 - chance), slope
+        grad_scores, grad_outputs = output_grads(net, own)
+        probability = sigmoid(outputs[WIN])
+        value = probability + outputs[OTHER]
+        grad_value = loss_backward(objective, samples[index], scores, value, grad_scores, figures)
+        grad_outputs[WIN], grad_outputs[OTHER] = (
+            grad_value * probability * (1 - probability),
+            grad_value,
+        )
         backward(net, into, positions[index], own)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from yukon_agents.networks.base import Network, by_slot, softmax
-from yukon_agents.networks.dense import checked_layers, linear, rectified
+from yukon_agents.networks.dense import checked_layers, linear, relu_layers
 from yukon_agents.storage.checkpoint import Checkpoint, under
 from yukon_agents.storage.parts import UserCode
 from yukon_env.compiled import Array
@@ -32,15 +32,15 @@ class MovesNetwork(Network):
 
     def embed(self, views: Views) -> Array:
         """The last hidden layer, for each offered move."""
-        return rectified(self._hidden, describe_offered(views)[1])
+        return relu_layers(self._hidden, describe_offered(views)[1])
 
-    def judge(self, views: Views) -> tuple[Array, Array]:
+    def evaluate(self, views: Views) -> tuple[Array, Array]:
         hidden, in_use = self.embed(views), views.in_use()
         scores = by_slot(in_use, linear(self._head, hidden)[:, 0])
         if self._value_head is None:
             return scores, np.full(len(scores), np.nan, np.float32)
-        worths = by_slot(in_use, linear(self._value_head, hidden)[:, 0], 0)
-        return scores, (softmax(scores) * worths).sum(axis=1)
+        q_values = by_slot(in_use, linear(self._value_head, hidden)[:, 0], 0)
+        return scores, (softmax(scores) * q_values).sum(axis=1)
 
 
 NETWORK = MovesNetwork

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from yukon_agents.networks.buffer import InputsBuffer, InputTensors
 from yukon_agents.networks.dense import adopt_into, exported
-from yukon_agents.networks.masked import Judged, OfferedMovesPolicy, by_position, views_of
+from yukon_agents.networks.masked import Evaluation, OfferedMovesPolicy, by_position, views_of
 from yukon_agents.networks.moves.passes import MovesPasses
 from yukon_agents.networks.passes import Inputs, Passes
 from yukon_agents.storage.checkpoint import Arrays, prefixed, under
@@ -95,13 +95,13 @@ class MoveScoringPolicy(OfferedMovesPolicy):
         rows = obs.flatten(0, 1).index_select(0, positions * obs.shape[1] + slots)
         return InputTensors(obs[:, :0], rows, positions, slots), offered
 
-    def _judge(self, obs: Any, masks: Any) -> Judged:
+    def _evaluate(self, obs: Any, masks: Any) -> Evaluation:
         inputs, offered = self._rows(obs, masks)
         rows = inputs.moves.float().mul_(self.scale)
         for layer in self.hidden:
             rows = self.activation(layer(rows))
-        scores, worths = by_position(self.head(rows), inputs.owners, inputs.slots)
-        return Judged(scores, (scores.detach().softmax(0) * worths).sum(0)[:, None], offered)
+        scores, q_values = by_position(self.head(rows), inputs.owners, inputs.slots)
+        return Evaluation(scores, (scores.detach().softmax(0) * q_values).sum(0)[:, None], offered)
 
     def _layers(self) -> list[nn.Linear]:
         return [layer for layer in (*self.hidden, self.head) if isinstance(layer, nn.Linear)]

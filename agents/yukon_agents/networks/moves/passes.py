@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from yukon_agents.networks.objective import FIGURES, Objective, differentiate, log_total
+from yukon_agents.networks.objective import FIGURES, Objective, logsumexp, loss_backward
 from yukon_agents.networks.passes import Inputs, Passes
 from yukon_agents.networks.perceptron import Perceptron, backward, forward
 from yukon_env.compiled import Array, helper, inline, kernel
 from yukon_env.encodings import FEATURE_SIZES, Views, describe_offered
 from yukon_env.engine import Rules
 
-_SCORE, _WORTH = range(2)
+_SCORE, _Q_VALUE = range(2)
 _SCALES = 1 / FEATURE_SIZES
 _FEATURES = len(FEATURE_SIZES)
 # Enough positions for long matrix products, and few enough to stay in the nearest cache.
@@ -34,12 +34,12 @@ def _forward_block(net: Perceptron, inputs: Inputs, picks: Array) -> int:
 
 
 @inline
-def _value(outputs: Array, slopes: Array) -> float:
-    """The moves' worths, weighted by their chances, which are left as the worths' slopes."""
-    normaliser, value = log_total(outputs[:, _SCORE]), 0.0
+def _value(outputs: Array, grad_outputs: Array) -> float:
+    """The policy's mean of the Q-values. Its gradient at each is left in `grad_outputs`."""
+    normaliser, value = logsumexp(outputs[:, _SCORE]), 0.0
     for slot in range(len(outputs)):
-        slopes[slot, _WORTH] = math.exp(outputs[slot, _SCORE] - normaliser)
-        value += slopes[slot, _WORTH] * outputs[slot, _WORTH]
+        grad_outputs[slot, _Q_VALUE] = math.exp(outputs[slot, _SCORE] - normaliser)
+        value += grad_outputs[slot, _Q_VALUE] * outputs[slot, _Q_VALUE]
     return value
 
 
@@ -52,7 +52,7 @@ def _forward(net: Perceptron, inputs: Inputs, picks: Array, scores: Array, value
             scores[bounds[first] + row] = outputs[row, _SCORE]
         for position in block:
             start, stop = bounds[position] - bounds[first], bounds[position + 1] - bounds[first]
-            values[position] = _value(outputs[start:stop], net.slopes[-1])
+            values[position] = _value(outputs[start:stop], net.grad_values[-1])
 
 
 @kernel
@@ -69,13 +69,13 @@ def _backward(
         rows = _forward_block(net, inputs, block)
         for position in block:
             stop = start + inputs.bounds[position + 1] - inputs.bounds[position]
-            outputs, slopes = net.values[-1][start:stop], net.slopes[-1][start:stop]
-            value, sample = _value(outputs, slopes), samples[position]
-            slope = differentiate(
-                objective, sample, outputs[:, _SCORE], value, slopes[:, _SCORE], figures
+            outputs, grad_outputs = net.values[-1][start:stop], net.grad_values[-1][start:stop]
+            value, sample = _value(outputs, grad_outputs), samples[position]
+            grad_value = loss_backward(
+                objective, sample, outputs[:, _SCORE], value, grad_outputs[:, _SCORE], figures
             )
-            for slot in range(len(slopes)):
-                slopes[slot, _WORTH] *= slope
+            for slot in range(len(grad_outputs)):
+                grad_outputs[slot, _Q_VALUE] *= grad_value
             start = stop
         backward(net, rows, False)
 

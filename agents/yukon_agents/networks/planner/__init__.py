@@ -9,7 +9,7 @@ from yukon_agents.networks.hybrid import HybridNetwork
 from yukon_agents.networks.hybrid.inputs import POSITION, new_moves
 from yukon_agents.networks.hybrid.passes import HybridPasses
 from yukon_agents.networks.planner.format_1 import is_format_1, upgraded
-from yukon_agents.networks.planner.guide import Guide, judge
+from yukon_agents.networks.planner.guide import Guide, evaluate
 from yukon_agents.storage.checkpoint import Checkpoint, prefixed, under
 from yukon_agents.storage.parts import UserCode
 from yukon_env.compiled import Array, kernel
@@ -18,10 +18,12 @@ from yukon_env.engine import Rules, face_down_cards
 
 
 @kernel
-def _judge_each(states: Array, offered: Array, guide: Guide, scores: Array, values: Array) -> None:
+def _evaluate_each(
+    states: Array, offered: Array, guide: Guide, scores: Array, values: Array
+) -> None:
     for game in range(len(states)):
         state, actions = states[game], offered[game, : offered_count(offered[game])]
-        values[game] = judge(state, face_down_cards(state), actions, guide, scores[game])
+        values[game] = evaluate(state, face_down_cards(state), actions, guide, scores[game])
 
 
 def guide_on(passes: HybridPasses, rules: Rules) -> Guide:
@@ -37,8 +39,8 @@ class PlannerNetwork(HybridNetwork):
 
     def __init__(self, checkpoint: Checkpoint, rules: Rules, user_code: UserCode) -> None:
         weights = under("play", checkpoint.arrays)
-        # Format 1 learned to judge a turn before its card is seen.
-        self.judges_afterstates = is_format_1(weights)
+        # Format 1 learned to evaluate a turn before its card is seen.
+        self.evaluates_afterstates = is_format_1(weights)
         arrays = prefixed("play", upgraded(weights))
         super().__init__(checkpoint._replace(arrays=arrays), rules, user_code)
 
@@ -51,10 +53,10 @@ class PlannerNetwork(HybridNetwork):
     def guide(self) -> Guide:
         return guide_on(self.passes(), self.rules)
 
-    def judge(self, views: Views) -> tuple[Array, Array]:
+    def evaluate(self, views: Views) -> tuple[Array, Array]:
         scores = np.full(views.offered.shape, -np.inf, np.float32)
         values = np.empty(len(scores), np.float32)
-        _judge_each(views.states, views.offered, self.guide(), scores, values)
+        _evaluate_each(views.states, views.offered, self.guide(), scores, values)
         return scores, values
 
 

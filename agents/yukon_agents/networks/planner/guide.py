@@ -18,7 +18,7 @@ class Guide(NamedTuple):
 
 
 @kernel
-def judge(state: State, unseen: int, actions: Array, guide: Guide, scores: Array) -> float:
+def evaluate(state: State, unseen: int, actions: Array, guide: Guide, scores: Array) -> float:
     """Fill in a score for each action, and return the chance of winning.
 
     A chance is 0 only where the game is lost wherever the `unseen` cards lie.

@@ -1,7 +1,7 @@
 """The search that `search` and `planner` share."""
 
 from yukon_agents.players.planning.determinisation import draw_card, largest, sample_wins
-from yukon_agents.players.planning.exploring import win_chance
+from yukon_agents.players.planning.exploring import state_value
 from yukon_agents.players.planning.following import (
     LONGEST_PLAN,
     FollowingPlayer,
@@ -10,4 +10,4 @@ from yukon_agents.players.planning.following import (
 )
 from yukon_agents.players.planning.lookahead import DRAWS, Lookahead
 from yukon_agents.players.planning.tree import Tree, begin, expand, is_leaf, new_tree
-from yukon_agents.players.planning.values import chances_of, outcomes_of
+from yukon_agents.players.planning.values import outcomes_of, values_of

@@ -1,4 +1,4 @@
-"""Guessing the unseen cards, and judging leaves by solving them under such guesses."""
+"""Guessing the unseen cards, and evaluating leaves by solving them under such guesses."""
 
 from yukon_agents.players.planning.tree import Tree
 from yukon_env.compiled import (

@@ -1,6 +1,6 @@
 """A best-first search for ways to turn a card, in which the network says where to look.
 
-A node's merit is its log-odds of winning, less a price for the policy's regret of the moves that
+A node's priority is its log-odds of winning, less a price for the policy's regret of the moves that
 led there. So a hop between twins waits its turn, unless the policy sees a point in it.
 """
 
@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from yukon_agents.networks.planner import Guide, judge
+from yukon_agents.networks.planner import Guide, evaluate
 from yukon_agents.players.planning.determinisation import draw_card, largest
 from yukon_agents.players.planning.heap import pop, push
 from yukon_agents.players.planning.tree import Tree, add_child, begin, is_leaf, worthwhile_moves
@@ -16,53 +16,55 @@ from yukon_env.compiled import Array, bit_count, inline, kernel, lowest_bit, sta
 from yukon_env.engine import MAX_MOVES, State, exchange, face_down_cards, key_after
 
 REGRET_PRICE = 0.02
-# A waiting move is one integer: its merit, then its node, then its action.
-_ACTION_BITS, _NODE_BITS, _MERIT_SCALE = 9, 23, 2.0**20
+# A waiting move is one integer: its priority, then its node, then its action.
+_ACTION_BITS, _NODE_BITS, _PRIORITY_SCALE = 9, 23, 2.0**20
 _EDGE = 1e-9
-_LEAST_CHANCE = 1e-6
+_LEAST_VALUE = 1e-6
 
 
 @inline
-def _log_odds(chance: float) -> float:
-    return math.log((chance + _EDGE) / (1 - chance + _EDGE))
+def _log_odds(value: float) -> float:
+    return math.log((value + _EDGE) / (1 - value + _EDGE))
 
 
 @inline
-def win_chance(state: State, unseen: int, guide: Guide) -> float:
-    return judge(state, unseen, stack_array(1, np.int16)[:0], guide, stack_array(1, np.float32))
+def state_value(state: State, unseen: int, guide: Guide) -> float:
+    return evaluate(state, unseen, stack_array(1, np.int16)[:0], guide, stack_array(1, np.float32))
 
 
 @inline
-def _leaf_chance(leaf: State, unseen: int, draws: int, guide: Guide) -> float:
+def _leaf_value(leaf: State, unseen: int, draws: int, guide: Guide) -> float:
     """The mean over a few cards that could turn: the same for all leaves, so that luck cancels."""
     if draws == 0:
-        return win_chance(leaf, unseen, guide)
+        return state_value(leaf, unseen, guide)
     world, stream, left, total = stack_copy(leaf), unseen, unseen, 0.0
     draws = min(draws, bit_count(unseen))
     for _ in range(draws):
         stream, card = draw_card(left, stream)
         left ^= 1 << card
         exchange(leaf, lowest_bit(unseen & leaf.face_up), card, world)
-        total += win_chance(world, unseen ^ 1 << card, guide)
-    return max(total / draws, _LEAST_CHANCE)  # Another card might do better.
+        total += state_value(world, unseen ^ 1 << card, guide)
+    return max(total / draws, _LEAST_VALUE)  # Another card might do better.
 
 
 @inline
 def _open(node: int, offered: Array, guide: Guide, work: Tree, waiting: int) -> int:
-    """Judge a node, and queue its moves. Returns how many moves then wait."""
+    """Evaluate a node, and queue its moves. Returns how many moves then wait."""
     state, back, count = work.states[node], work.keys[work.parents[node]], 0
     moves, scores = stack_array(MAX_MOVES, np.int16), stack_array(MAX_MOVES, np.float32)
     for action in moves[: worthwhile_moves(node, offered, work, moves)]:
         key, moves[count] = key_after(state, action), action
         count += key not in (back, state.key)
-    chance = work.chances[node] = judge(state, face_down_cards(state), moves[:count], guide, scores)
-    if chance == 0:
+    value = work.values[node] = evaluate(
+        state, face_down_cards(state), moves[:count], guide, scores
+    )
+    if value == 0:
         return waiting
     favourite = scores[largest(scores[:count])]
     for slot in range(min(count, len(work.queue) - waiting)):
         regret = work.regrets[node] + favourite - scores[slot]
-        merit = int(_MERIT_SCALE * (_log_odds(chance) - REGRET_PRICE * regret))
-        push(work.queue, waiting, (merit << _NODE_BITS | node) << _ACTION_BITS | moves[slot])
+        priority = int(_PRIORITY_SCALE * (_log_odds(value) - REGRET_PRICE * regret))
+        push(work.queue, waiting, (priority << _NODE_BITS | node) << _ACTION_BITS | moves[slot])
         waiting += 1
     return waiting
 
@@ -71,28 +73,28 @@ def _open(node: int, offered: Array, guide: Guide, work: Tree, waiting: int) -> 
 def explore(
     start: State, offered: Array, guide: Guide, limit: int, draws: int, work: Tree
 ) -> tuple[int, int]:
-    """Make the most promising move of any node, until the network has judged `limit` positions.
+    """Make the most promising move of any node, until the network has evaluated `limit` positions.
 
     With no leaf yet it goes on while there is room. Returns the best leaf or 0, and the node count.
     """
     begin(start, work)
     work.regrets[0] = 0
-    node, entered, waiting, judged, best, best_merit = 0, 1, 0, 0, 0, -np.inf
+    node, entered, waiting, evaluated, best, best_priority = 0, 1, 0, 0, 0, -np.inf
     while True:
         if is_leaf(node, work):
-            chance = _leaf_chance(work.states[node], face_down_cards(start), draws, guide)
-            merit = _log_odds(chance) - REGRET_PRICE * work.regrets[node]
-            if chance > 0 and merit > best_merit:
-                best, best_merit = node, merit
-            work.chances[node], judged = chance, judged + max(draws, 1)
+            value = _leaf_value(work.states[node], face_down_cards(start), draws, guide)
+            priority = _log_odds(value) - REGRET_PRICE * work.regrets[node]
+            if value > 0 and priority > best_priority:
+                best, best_priority = node, priority
+            work.values[node], evaluated = value, evaluated + max(draws, 1)
         else:
-            waiting, judged = _open(node, offered, guide, work, waiting), judged + 1
+            waiting, evaluated = _open(node, offered, guide, work, waiting), evaluated + 1
         node = entered
         while node == entered:
-            if not waiting or entered == len(work.states) or (best and judged >= limit):
+            if not waiting or entered == len(work.states) or (best and evaluated >= limit):
                 return best, entered
             item, waiting = pop(work.queue, waiting), waiting - 1
             parent, action = item >> _ACTION_BITS & 2**_NODE_BITS - 1, item & 2**_ACTION_BITS - 1
-            merit = (item >> _NODE_BITS + _ACTION_BITS) / _MERIT_SCALE
-            work.regrets[node] = (_log_odds(work.chances[parent]) - merit) / REGRET_PRICE
+            priority = (item >> _NODE_BITS + _ACTION_BITS) / _PRIORITY_SCALE
+            work.regrets[node] = (_log_odds(work.values[parent]) - priority) / REGRET_PRICE
             entered += add_child(parent, action, node, work)

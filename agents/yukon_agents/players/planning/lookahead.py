@@ -6,7 +6,7 @@ from yukon_agents.networks.planner import Guide
 from yukon_agents.players.planning.determinisation import sample_wins
 from yukon_agents.players.planning.exploring import REGRET_PRICE, explore
 from yukon_agents.players.planning.tree import NO_MOVES, new_tree
-from yukon_agents.players.planning.values import chances_of, outcomes_of
+from yukon_agents.players.planning.values import outcomes_of, values_of
 from yukon_env.compiled import Array, kernel
 from yukon_env.engine import DECK, ONE_PARENT, State, card_of
 from yukon_env.solver import new_workspace, stuck_cards
@@ -16,7 +16,7 @@ _LEAST_ROOM = 300
 _LEAST_WIDTH = 100
 _LEAST_TO_LOOK_PAST = 200
 _CANDIDATES, _FINALISTS = 8, 3
-_WORTH_A_LOOK = 0.7  # of the best leaf's chance
+_SHORTLIST_SHARE = 0.7  # of the best leaf's chance
 _CERTAIN = 0.998
 # A leaf is put back by this for each listed one that turns the same place, or is its twin as well.
 _SAME_TURN, _TWIN = 0.97, 0.9
@@ -31,7 +31,7 @@ def _tell_apart(states: Array, moves: Array, cards: Array, stuck: Array) -> None
 
 
 class Lookahead:
-    """One thread's search, in which the network judges about `effort` positions a choice."""
+    """One thread's search, in which the network evaluates about `effort` positions a choice."""
 
     def __init__(self, guide: Guide, effort: int, draws: int = DRAWS) -> None:
         self.guide, self._effort, self._draws = guide, effort, draws
@@ -54,56 +54,58 @@ class Lookahead:
 
     def glance_past(self, leaves: Array, unseen: int) -> Array:
         """The mean over every card that could turn, for each of these afterstates."""
-        chances: Array = chances_of(outcomes_of(leaves, unseen), self.guide).mean(axis=1)
-        return chances
+        values: Array = values_of(outcomes_of(leaves, unseen), self.guide).mean(axis=1)
+        return values
 
     def look_past(self, leaves: Array, unseen: int) -> Array:
         """The same, with a search after each card, if the effort allows."""
         if self._effort < _LEAST_TO_LOOK_PAST:
             return self.glance_past(leaves, unseen)
         search = (self._effort - self._width) // (_FINALISTS * unseen.bit_count()), self._past
-        chances = chances_of(outcomes_of(leaves, unseen), self.guide, search, self._draws)
-        return np.asarray(chances.mean(axis=1))
+        values = values_of(outcomes_of(leaves, unseen), self.guide, search, self._draws)
+        return np.asarray(values.mean(axis=1))
 
-    def _merits(self, leaves: Array, chances: Array, price: float) -> Array:
-        """To first order, the chances whose log-odds have paid for their regret."""
-        return np.asarray(chances * np.exp(-price * (1 - chances) * self.tree.regrets[leaves]))
+    def _priorities(self, leaves: Array, values: Array, price: float) -> Array:
+        """To first order, the values whose log-odds have paid for their regret."""
+        return np.asarray(values * np.exp(-price * (1 - values) * self.tree.regrets[leaves]))
 
     def _shortlist(self) -> Array:
         """The best leaves, favouring variety. Twins differ only in which parent a card lies on."""
         leaves, listed = self.leaves(), list[int]()
         states, (cards, stuck) = self.tree.states[leaves], np.empty((2, len(leaves)), np.int64)
         _tell_apart(states, self.tree.moves[leaves], cards, stuck)
-        merits = self._merits(leaves, self.tree.chances[leaves], REGRET_PRICE)
-        least = _WORTH_A_LOOK * merits.max()
-        while len(listed) < _CANDIDATES and merits[best := merits.argmax()] > least:
+        priorities = self._priorities(leaves, self.tree.values[leaves], REGRET_PRICE)
+        least = _SHORTLIST_SHARE * priorities.max()
+        while len(listed) < _CANDIDATES and priorities[best := priorities.argmax()] > least:
             listed.append(leaves[best])
             is_twin = (stuck == stuck[best]) & (states["home"] == states["home"][best])
-            merits *= np.where(cards == cards[best], _SAME_TURN * np.where(is_twin, _TWIN, 1), 1)
-            merits[best] = 0
+            priorities *= np.where(
+                cards == cards[best], _SAME_TURN * np.where(is_twin, _TWIN, 1), 1
+            )
+            priorities[best] = 0
         return np.array(listed)
 
-    def _blended(self, leaves: Array, chances: Array, stream: int) -> Array:
+    def _blended(self, leaves: Array, values: Array, stream: int) -> Array:
         """The solver errs in other ways than the network does, so the two together err less."""
         wins, effort = np.empty(len(leaves)), _SOLVER_STATES_AN_EFFORT * self._effort
         sample_wins(leaves, stream, effort, self.tree, self.solver, wins)
         if not wins.any():
-            return chances
-        scaled = wins * chances.sum() / wins.sum()  # The solver sees every card, so it wins more.
-        return np.asarray(chances + _SAMPLE_WEIGHT * (np.minimum(scaled, 1) - chances))
+            return values
+        scaled = wins * values.sum() / wins.sum()  # The solver sees every card, so it wins more.
+        return np.asarray(values + _SAMPLE_WEIGHT * (np.minimum(scaled, 1) - values))
 
     def choose(self, state: State, offered: Array = NO_MOVES, stream: int = 0) -> int:
         """The best leaf of `tree`, or 0 if there is none."""
         best, states = self.explore(state, offered), self.tree.states
-        if not best or self._effort < _LEAST_TO_LOOK_PAST or self.tree.chances[best] > _CERTAIN:
+        if not best or self._effort < _LEAST_TO_LOOK_PAST or self.tree.values[best] > _CERTAIN:
             return best
         if len(leaves := self._shortlist()) < 2:
             return best
         if len(leaves) > _FINALISTS:
-            chances = self.glance_past(states[leaves], self.unseen)
-            order = np.argsort(-self._merits(leaves, chances, REGRET_PRICE / 2), kind="stable")
+            values = self.glance_past(states[leaves], self.unseen)
+            order = np.argsort(-self._priorities(leaves, values, REGRET_PRICE / 2), kind="stable")
             leaves = leaves[order[:_FINALISTS]]
-        chances = self.look_past(states[leaves], self.unseen)
+        values = self.look_past(states[leaves], self.unseen)
         if ONE_PARENT[states["rules"][0]]:
-            chances = self._blended(leaves, chances, stream)
-        return int(leaves[self._merits(leaves, chances, REGRET_PRICE / 2).argmax()])
+            values = self._blended(leaves, values, stream)
+        return int(leaves[self._priorities(leaves, values, REGRET_PRICE / 2).argmax()])

@@ -39,7 +39,7 @@ class Tree(NamedTuple):
     moves: Array  # the move that led to each node
     table: Array
     table_size: Array
-    chances: Array  # the network's estimate for each node
+    values: Array  # the network's estimate for each node
     regrets: Array  # how far the moves to each node fell short of the policy's favourites
     queue: Array  # moves that are yet to be made
 

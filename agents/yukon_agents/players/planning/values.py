@@ -3,7 +3,7 @@
 import numpy as np
 
 from yukon_agents.networks.planner import Guide
-from yukon_agents.players.planning.exploring import explore, win_chance
+from yukon_agents.players.planning.exploring import explore, state_value
 from yukon_agents.players.planning.tree import Tree
 from yukon_env.compiled import Array, kernel, lowest_bit
 from yukon_env.engine import CARDS, STATE, exchange, face_down_cards
@@ -16,19 +16,19 @@ _SEARCH_WEIGHT = 0.6
 
 
 @kernel
-def _judge_each(states: Array, guide: Guide, chances: Array) -> None:
+def _evaluate_each(states: Array, guide: Guide, values: Array) -> None:
     for index in range(len(states)):
-        chances[index] = win_chance(states[index], face_down_cards(states[index]), guide)
+        values[index] = state_value(states[index], face_down_cards(states[index]), guide)
 
 
 @kernel
 def _search_each(
-    states: Array, guide: Guide, limit: int, draws: int, work: Tree, chances: Array
+    states: Array, guide: Guide, limit: int, draws: int, work: Tree, values: Array
 ) -> None:
     for index in range(len(states)):
         leaf = explore(states[index], work.moves[:0], guide, limit, draws, work)[0]
-        own, found = work.chances[0], work.chances[leaf]
-        chances[index] = own + _SEARCH_WEIGHT * (found - own) if leaf else 0
+        own, found = work.values[0], work.values[leaf]
+        values[index] = own + _SEARCH_WEIGHT * (found - own) if leaf else 0
 
 
 @kernel
@@ -47,7 +47,7 @@ def outcomes_of(leaves: Array, unseen: int, cards: Array | None = None) -> Array
     return outcomes
 
 
-def chances_of(
+def values_of(
     states: Array, guide: Guide, search: tuple[int, Tree] | None = None, draws: int = _DRAWS
 ) -> Array:
     """By the network alone, or after a `search` with that limit in that tree.
@@ -55,12 +55,12 @@ def chances_of(
     The solver decides where at most one card is face down, as that has only one place. A chance is
     0 only where no win was found, wherever the face-down cards lie.
     """
-    flat, chances = states.ravel(), np.empty(states.size)
+    flat, values = states.ravel(), np.empty(states.size)
     if search:
-        _search_each(flat, guide, search[0], min(draws, _DRAWS), search[1], chances)
+        _search_each(flat, guide, search[0], min(draws, _DRAWS), search[1], values)
     else:
-        _judge_each(flat, guide, chances)
+        _evaluate_each(flat, guide, values)
     if (is_known := flat["face_down"].sum(axis=1) <= 1).any():
         verdicts = solve_states(flat[is_known], _ENDING_STATES, with_moves=False).verdicts
-        chances[is_known] = 0.5 * (verdicts == Verdict.WON) + 0.5 * (verdicts != Verdict.LOST)
-    return chances.reshape(states.shape)
+        values[is_known] = 0.5 * (verdicts == Verdict.WON) + 0.5 * (verdicts != Verdict.LOST)
+    return values.reshape(states.shape)
