@@ -23,7 +23,7 @@ class Evaluation(NamedTuple):
     # Positions run along the last axis, where a softmax over a few moves vectorises well.
     scores: Tensor  # (most moves offered, positions), NOT_OFFERED for padding
     values: Tensor  # (positions, 1)
-    offered: Tensor | None  # (positions, slots) the action of each slot, unless it is its own
+    offered: Tensor | None  # (positions, slots) each slot's action; None if slots are actions
 
 
 def views_of(rules: Rules, observations: Tensor, masks: Any) -> Views:

@@ -45,7 +45,7 @@ def _tile(_: Any, left: Any, right: Any, total: Any, row: Any, column: Any, lane
             return builder.bitcast(found, vector.as_pointer()) if which else found
 
         height, depth = cgutils.unpack_tuple(builder, arrays[0].shape)
-        # Past the end, the last row is worked out again.
+        # A tile that overhangs the matrix repeats its last row, which writes the same result twice.
         rows = [builder.add(first_row, first_row.type(offset)) for offset in range(_ROWS)]
         last = builder.sub(height, height.type(1))
         rows = [builder.select(builder.icmp_signed("<", at, last), at, last) for at in rows]

@@ -24,7 +24,7 @@ from yukon_agents.vec_env import RewardFunction, SolitaireVecEnv, own_rewards
 from yukon_env.compiled import Array
 from yukon_env.envs import End, Step
 
-# With fewer, a thread would mostly wait for its turn at Python.
+# With fewer games than this, a thread would spend most of its time waiting for the GIL.
 _FEWEST_GAMES_A_THREAD = 32
 
 

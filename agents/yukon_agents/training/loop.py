@@ -161,7 +161,7 @@ class Training:
         return {f"validation_{name}": cast(float, value) for name, value in score.items()}
 
     def _save(self, folder: RunFolder, latest: bool) -> None:
-        """The best goes first, as the latest counts on it."""
+        """The best checkpoint is saved first, as the latest one records the best score."""
         if self._unsaved_best:
             self._unsaved_best.save(folder.best)
             self._unsaved_best = None
@@ -234,7 +234,7 @@ class Training:
                 before, compiling = progress.steps, list[float]()
                 with install_timer("numba:compiler_lock", compiling.append):
                     self._learn_a_round()
-                began += sum(compiling)  # That should not use up a budget of minutes.
+                began += sum(compiling)  # Compiling does not count against `minutes`.
                 progress.seconds = time.monotonic() - began
                 due = progress.steps // every > before // every or progress.is_finished(config)
                 if due or progress.steps // row_every > before // row_every:

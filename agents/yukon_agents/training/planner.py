@@ -39,7 +39,7 @@ class PlannerLearner:
 
     @cached_property
     def _optimizer(self) -> torch.optim.Optimizer:
-        return torch.optim.AdamW(self._model.taught(), weight_decay=0.1, fused=True)
+        return torch.optim.AdamW(self._model.trainable(), weight_decay=0.1, fused=True)
 
     @cached_property
     def _passes(self) -> list[HybridPasses]:

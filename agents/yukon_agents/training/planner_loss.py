@@ -16,7 +16,9 @@ _OUTCOME_WEIGHT = 0.25
 def learn(guide: Guide, into: Gradients, samples: Array, states: Array, contrast: float) -> float:
     """Add the samples' gradients, and return the sum of their squared errors.
 
-    Choosing well needs only the differences between rivals, so those weigh the most.
+    The loss has two terms. `contrast` weighs the variance of the errors among rival leaves, as
+    choosing well needs only their differences. The other is the cross-entropy with the outcome, for
+    the chosen leaf and for the position on the way to the next one.
     """
     errors, no_moves, loss = stack_array(RIVALS, np.float64), guide.moves[:0], 0.0
     grad_outputs, weight = output_grads(guide.net, no_moves)[1], contrast / RIVALS

@@ -13,7 +13,7 @@ from yukon_env.text import names_deals, one_line
 
 _LONGEST_NAME = 200
 _AT_ONCE = 2**16
-_FACE_UP = rules_of("russian", "open")  # Under these, a key tells only where the cards lie.
+_FACE_UP = rules_of("russian", "open")  # With no card face down, a key names the layout alone.
 
 
 class TrainingPool(NamedTuple):

@@ -45,7 +45,7 @@ class Rollout:
         self.inference_seconds = 0.0
 
     def play(self, randoms: Array) -> None:
-        """`randoms` run from 0 to 1. The first block draws moves, and any second one cards."""
+        """Play every step. `randoms[0]` draws the moves, and `randoms[1]` the cards for `draws`."""
         batch, read = self._batch, []
         batch.started, self.inference_seconds = True, 0.0
         self.observations, self.steps = [batch.show()[0]], []
@@ -91,7 +91,7 @@ class Rollout:
         self.samples["target"] = buffer.returns[:, self.games]
 
     def learn(self, steps: Array, games: Array, objective: Objective) -> Array:
-        """The gradient from those samples of a minibatch that are its own."""
+        """Work out the gradient on those samples of a minibatch that come from its games."""
         own = (games >= self.games.start) & (games < self.games.stop)
         picks = np.sort((steps * self._batch.size + games - self.games.start)[own])
         self.passes.all_gradients[:] = 0

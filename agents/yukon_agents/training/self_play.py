@@ -1,7 +1,8 @@
 """The planner's training games. Each turned card gives one sample.
 
-A sample holds the position that came, those that would have come from rival leaves, and one on the
-way to the next turn. The same card turns in each rival, so luck cancels from their differences.
+A sample holds the position after the chosen leaf, the positions after up to two rival leaves, and
+one position from the moves that follow. The same card turns after each leaf, so its luck cancels
+from their differences.
 """
 
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from yukon_agents.players.planning import Lookahead, outcomes_of, values_of
 from yukon_env.compiled import Array, kernel
 from yukon_env.engine import STATE, Rules, draw_deal, next_in_stream
 
-RIVALS = 3  # with the chosen one, which comes first
+RIVALS = 3  # counting the chosen leaf, which comes first
 SAMPLE = np.dtype(
     [
         ("count", np.int64),  # of the rivals
@@ -59,7 +60,7 @@ def _on_the_way(leaf: int, search: Lookahead, rng: np.random.Generator) -> int:
 
 
 def _next_rivals(leaf: int, search: Lookahead, rng: np.random.Generator) -> Array:
-    """The position after the leaf, and after some others, which are more likely good ones."""
+    """The positions after the leaf and after its rivals, which are drawn favouring high values."""
     tree, others = search.tree, np.setdiff1d(search.leaves(), leaf)
     order = np.argsort(-tree.values[others] * rng.uniform(1, 2, len(others)))
     turned = int(tree.states["face_up"][leaf] & search.unseen).bit_length() - 1
@@ -73,7 +74,8 @@ def play_out(deal: Array, search: Lookahead, trace: float, rng: np.random.Genera
     samples, states, rivals = np.zeros(most, SAMPLE), np.zeros((most, RIVALS + 1), STATE), deal
     for turn in range(most):
         samples["count"][turn], states[turn, : len(rivals)] = len(rivals), rivals
-        for slot in reversed(range(len(rivals))):  # So the tree that is left is the real game's.
+        # The real position is searched last, so that `search.tree` is then its tree.
+        for slot in reversed(range(len(rivals))):
             leaf, samples["searched"][turn, slot] = _searched(rivals[slot : slot + 1], search)
         if not leaf:
             states[turn, RIVALS] = rivals[0]
@@ -83,9 +85,9 @@ def play_out(deal: Array, search: Lookahead, trace: float, rng: np.random.Genera
     count = turn + 1 if turn else 0
 
     # Each search averages over the next card, so the returns hold none of its luck.
-    searched, surprise = samples["searched"][:, 0], 0.0
+    searched, td_error = samples["searched"][:, 0], 0.0
     values = values_of(states[:count, 0], search.guide)
     for index in reversed(range(count)):
-        samples["outcome"][index] = searched[index] + trace * surprise
-        surprise = samples["outcome"][index] - values[index]
+        samples["outcome"][index] = searched[index] + trace * td_error
+        td_error = samples["outcome"][index] - values[index]
     return Games(samples[:count], states[:count], int(searched[turn] == 1))

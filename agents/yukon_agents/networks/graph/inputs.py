@@ -25,7 +25,8 @@ from yukon_env.engine import (
 
 _FACE_UP, _AT_HOME, _UNSEEN, _FACE_DOWN = range(4)
 _NOWHERE, _ON_GROUND, _ON_FACE_DOWN, _ON_MISFIT, _ON_HIGHER, _ON_LOWER = range(6)
-# Where another card is, from this one. The first four are its status, if nothing below says more.
+# Where another card lies in relation to this one. Where none of these applies, the value is that
+# card's status, from 0 to 3.
 _JUST_BENEATH, _BENEATH, _JUST_ABOVE, _ABOVE, _A_TOP, _NEAR_A_TOP, _ABSENT, _RELATIONS = range(
     4, 12
 )
@@ -44,8 +45,8 @@ TO_A_CARD, TO_EMPTY, TO_HOME, GIVING_UP, MOVE_KINDS = range(5)
 TABLES = len(_TABLES)
 KIND = 3
 # A card is linked to itself, the cards just beneath and on it, its higher neighbours and its lower
-# ones. A column's seen cards, and the ranks, close into rings. So each link is a permutation, whose
-# inverse is a link of the opposite role.
+# ones. Links wrap around: a column's top card is linked to its deepest seen one, and a King to an
+# Ace. So each link is a permutation of the cards, and the link of the opposite role is its inverse.
 ROLES, _FIXED_LINKS = 5, 3
 OPPOSITE_ROLES = (0, 2, 1, 4, 3)
 

@@ -32,12 +32,14 @@ from yukon_env.engine import (
 
 _UNSEEN, _FITS, _MISFIT = range(3)
 _KINDS = 3
-# Where another card is, from this one. Five values from _ELSEWHERE say how it lies there.
+# Where another card lies in relation to this one. If it is in another column, one of five values
+# from _ELSEWHERE up says how deeply it is buried there, or what it lies on.
 _ABSENT, _AT_HOME, _NOT_SEEN, _JUST_BENEATH, _BENEATH, _JUST_ABOVE, _ABOVE, _ELSEWHERE = range(8)
 _RELATIONS = _ELSEWHERE + 5
 # What a card lies on.
 _ON_FACE_DOWN, _ON_FIT, _ON_MISFIT, _ON_GROUND, _ON_LOWER, _KING_ON_GROUND, _ON_UNKNOWN = range(7)
-# The round of `relaxation.widen` in which something can happen: 0 to 5 or later, or these two.
+# The round of `relaxation.widen` in which something can first happen. Rounds from 5 on count as
+# _LATE. _WITH_LUCK means only if the unseen cards lie well.
 _LATE, _WITH_LUCK, _NEVER = 5, 6, 7
 
 _TABLES = {
@@ -92,7 +94,9 @@ def _mark(rounds: Array, cards: int, value: int) -> None:
 
 @inline
 def _time_reach(state: State, unseen: int, lifted: Array, opened: Array) -> tuple[int, bool]:
-    """When each card can move, and when it can be uncovered, or for an unseen one be played.
+    """Fill in the round of the relaxation in which each card can be `lifted` and `opened`.
+
+    A seen card is opened when it is uncovered, and an unseen one when it has somewhere to go.
 
     Returns the cards that can go home without luck, and whether a win is still possible.
     """

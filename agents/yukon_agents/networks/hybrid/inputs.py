@@ -77,8 +77,11 @@ def _neighbours(suits: list[Array]) -> Array:
     return np.asarray(np.minimum(np.stack(cards, 1), NO_CARD))
 
 
-# Indexed [Rules.same_suit]. The fifth suit has no cards.
-_NEIGHBOURS = np.array([_neighbours([SUIT ^ 1, SUIT ^ 2]), _neighbours([SUIT, 0 * SUIT + 5])])
+# Indexed [Rules.same_suit]. When building by suit a card has one neighbour each way, not two. The
+# second is then looked up in a suit that does not exist, which gives NO_CARD.
+_NEIGHBOURS = np.array(
+    [_neighbours([SUIT ^ 1, SUIT ^ 2]), _neighbours([SUIT, np.full_like(SUIT, 5)])]
+)
 
 
 @inline
@@ -119,7 +122,8 @@ def _read_cards(state: State, unseen: int, row_of: Array, out: Any) -> None:
 def read_position(state: State, unseen: int, actions: Array, out: Any, moves: Array) -> None:
     """Fill in a `POSITION` record, and a row of `moves` for each action.
 
-    Where the game is surely lost, or surely won, no card has a row. The features can play it out.
+    Where the game is surely lost or surely won, no card gets a row. That saves most of the forward
+    pass, and the move features alone are enough to finish such a game.
     """
     outlook, row_of = stack_array(COUNTS, np.int8), stack_array(_PLACES, np.uint8)
     describe_position(state, unseen, outlook)
@@ -128,7 +132,8 @@ def read_position(state: State, unseen: int, actions: Array, out: Any, moves: Ar
     for group in range(GROUPS):
         out.group_indexes[group] = 0
     out.rows[0], row_of[:] = 0, NO_CARD
-    hidden = unseen | face_down_cards(state)  # In thoughtful mode only the features use them.
+    # In thoughtful mode the move features use the face-down cards, but the card embeddings do not.
+    hidden = unseen | face_down_cards(state)
     in_doubt = outlook[_IN_DOUBT[0]] | outlook[_IN_DOUBT[1]] | outlook[_IN_DOUBT[2]]
     if in_doubt and not outlook[HOPELESS]:
         _read_cards(state, hidden, row_of, out)

@@ -11,7 +11,7 @@ from yukon_agents.networks.planner.format_1 import upgraded
 from yukon_agents.storage.checkpoint import Arrays, under
 
 _CRITIC = ("group_embeddings", "summaries", "critic", "critic_bias", "value", "value_bias")
-# About how far a logit must move, to move its sigmoid by one.
+# A sigmoid rises by about 1/5 for each unit of its logit, over the usual range of values.
 _LOGITS_A_UNIT = 5
 
 
@@ -23,18 +23,18 @@ class PlannerWeights(NamedWeights, nn.Module):
         self._fold_value()
 
     def _fold_value(self) -> None:
-        """PPO's value is a sigmoid plus a second output. Make one logit that ranks as they do."""
+        """Turn PPO's value, `sigmoid(WIN) + OTHER`, into a logit that ranks positions alike."""
         for head in (self.weights["value"].data, self.weights["value_bias"].data):
             head[..., WIN] += _LOGITS_A_UNIT * head[..., OTHER]
             head[..., OTHER] = 0
 
-    def taught(self) -> list[nn.Parameter]:
-        """A network that has a policy keeps it, so then only the critic may change."""
+    def trainable(self) -> list[nn.Parameter]:
+        """The parameters to train: only the critic's if there is a policy, which must not change."""
         names = _CRITIC if self.weights["score"].any() else list(self.weights)
         return [self.weights[name] for name in names]
 
     def adopt(self, arrays: Arrays) -> None:
-        """It takes their size too."""
+        """The network takes the width and depth of these weights."""
         for name, array in checked_weights(upgraded(under("play", arrays)), "it").items():
             self.weights[name] = nn.Parameter(torch.tensor(array))
         self._fold_value()

@@ -36,11 +36,12 @@ def sample_wins(
     limit, spent = min(_SAMPLE_STATES, len(solver.keys)), 0
     wins[:] = 0
     for _ in range(_MOST_SAMPLES):
-        shared = stream  # Every leaf meets the same cards, which makes fewer samples do.
+        # Every leaf gets the same shuffle, so that fewer samples tell them apart.
+        shared = stream
         for index in range(len(leaves)):
             stream = redeal(work.states[leaves[index]], unseen, shared, world)
             verdict, entered, _ = search(world, limit, solver)
-            # Not having lost by the limit is half as good as having won.
+            # A search that reaches its limit undecided counts as half a win.
             wins[index] += ((verdict == Verdict.WON) + (verdict != Verdict.LOST)) / 2
             spent += entered
         if spent >= effort:
@@ -49,7 +50,7 @@ def sample_wins(
 
 @helper
 def largest(scores: Array) -> int:
-    """The index of the first of the best."""
+    """`np.argmax`: the index of the first largest score."""
     best = 0
     for index in range(len(scores)):
         if scores[index] > scores[best]:

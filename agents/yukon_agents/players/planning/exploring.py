@@ -1,7 +1,9 @@
 """A best-first search for ways to turn a card, in which the network says where to look.
 
-A node's priority is its log-odds of winning, less a price for the policy's regret of the moves that
-led there. So a hop between twins waits its turn, unless the policy sees a point in it.
+A move's regret is how far its logit falls short of the policy's favourite. Its priority is the
+log-odds of winning from its node, less a price for all the regret on the way there and its own.
+So moves that change little, such as a hop between twin parents, are tried late unless the policy
+favours them.
 """
 
 import math
@@ -16,7 +18,8 @@ from yukon_env.compiled import Array, bit_count, inline, kernel, lowest_bit, sta
 from yukon_env.engine import MAX_MOVES, State, exchange, face_down_cards, key_after
 
 REGRET_PRICE = 0.02
-# A waiting move is one integer: its priority, then its node, then its action.
+# A queued move is packed into one integer, so that the heap orders it by priority: the priority
+# is in the highest bits, then comes the node, and then the action.
 _ACTION_BITS, _NODE_BITS, _PRIORITY_SCALE = 9, 23, 2.0**20
 _EDGE = 1e-9
 _LEAST_VALUE = 1e-6
@@ -34,7 +37,10 @@ def state_value(state: State, unseen: int, guide: Guide) -> float:
 
 @inline
 def _leaf_value(leaf: State, unseen: int, draws: int, guide: Guide) -> float:
-    """The mean over a few cards that could turn: the same for all leaves, so that luck cancels."""
+    """The mean value over `draws` cards that could turn.
+
+    Every leaf of a search draws the same cards, so that their luck cancels when two are compared.
+    """
     if draws == 0:
         return state_value(leaf, unseen, guide)
     world, stream, left, total = stack_copy(leaf), unseen, unseen, 0.0
@@ -44,12 +50,13 @@ def _leaf_value(leaf: State, unseen: int, draws: int, guide: Guide) -> float:
         left ^= 1 << card
         exchange(leaf, lowest_bit(unseen & leaf.face_up), card, world)
         total += state_value(world, unseen ^ 1 << card, guide)
-    return max(total / draws, _LEAST_VALUE)  # Another card might do better.
+    # A value of 0 means proved lost, but a card that was not drawn might still win.
+    return max(total / draws, _LEAST_VALUE)
 
 
 @inline
 def _open(node: int, offered: Array, guide: Guide, work: Tree, waiting: int) -> int:
-    """Evaluate a node, and queue its moves. Returns how many moves then wait."""
+    """Evaluate a node, and queue its moves. Returns the new length of the queue."""
     state, back, count = work.states[node], work.keys[work.parents[node]], 0
     moves, scores = stack_array(MAX_MOVES, np.int16), stack_array(MAX_MOVES, np.float32)
     for action in moves[: worthwhile_moves(node, offered, work, moves)]:
@@ -75,7 +82,8 @@ def explore(
 ) -> tuple[int, int]:
     """Make the most promising move of any node, until the network has evaluated `limit` positions.
 
-    With no leaf yet it goes on while there is room. Returns the best leaf or 0, and the node count.
+    If no leaf has been found by then, it goes on until the tree is full. Returns the best leaf, or
+    0 if there is none, and the number of nodes.
     """
     begin(start, work)
     work.regrets[0] = 0

@@ -43,7 +43,7 @@ def line_to(leaf: int, work: Tree, line: Array) -> int:
 
 @kernel
 def line_to_a_win(state: State, unseen: int, work: Workspace, line: Array) -> tuple[int, bool]:
-    """The solver's win, if the place of every card is known. One unseen card has only one place.
+    """Write the solver's win, if at most one card is unseen and so the position is known.
 
     Returns its length, and whether the solver ran out of room.
     """
@@ -82,7 +82,11 @@ def _follow(
 
 
 class FollowingPlayer(BuiltInPlayer):
-    """With no way forward it plays greedily: for one move if unsure, or else until a card turns."""
+    """Follows a plan, and plays greedily when it finds none.
+
+    If the solver was undecided, it plans again after one greedy move. Otherwise it waits until a
+    card turns.
+    """
 
     effort: int
 

@@ -16,9 +16,11 @@ _LEAST_ROOM = 300
 _LEAST_WIDTH = 100
 _LEAST_TO_LOOK_PAST = 200
 _CANDIDATES, _FINALISTS = 8, 3
-_SHORTLIST_SHARE = 0.7  # of the best leaf's chance
+# A leaf is shortlisted only if its priority is above this share of the best leaf's.
+_SHORTLIST_SHARE = 0.7
 _CERTAIN = 0.998
-# A leaf is put back by this for each listed one that turns the same place, or is its twin as well.
+# To keep the shortlist varied, a leaf's priority is multiplied by the first of these for each leaf
+# already on it that turns the same card, and by the second as well if the two are twins.
 _SAME_TURN, _TWIN = 0.97, 0.9
 _SAMPLE_WEIGHT = 0.4
 _SOLVER_STATES_AN_EFFORT = 12
@@ -26,6 +28,7 @@ _SOLVER_STATES_AN_EFFORT = 12
 
 @kernel
 def _tell_apart(states: Array, moves: Array, cards: Array, stuck: Array) -> None:
+    """For each leaf, the card that its last move lifts, and the stuck cards that twins share."""
     for index in range(len(states)):
         cards[index], stuck[index] = card_of(moves[index]), stuck_cards(states[index])
 
@@ -53,12 +56,12 @@ class Lookahead:
         return np.flatnonzero(turned)
 
     def glance_past(self, leaves: Array, unseen: int) -> Array:
-        """The mean over every card that could turn, for each of these afterstates."""
+        """Each leaf's mean value by the network, over every card that could turn."""
         values: Array = values_of(outcomes_of(leaves, unseen), self.guide).mean(axis=1)
         return values
 
     def look_past(self, leaves: Array, unseen: int) -> Array:
-        """The same, with a search after each card, if the effort allows."""
+        """`glance_past`, with a short search after each card if the effort allows."""
         if self._effort < _LEAST_TO_LOOK_PAST:
             return self.glance_past(leaves, unseen)
         search = (self._effort - self._width) // (_FINALISTS * unseen.bit_count()), self._past
@@ -66,7 +69,11 @@ class Lookahead:
         return np.asarray(values.mean(axis=1))
 
     def _priorities(self, leaves: Array, values: Array, price: float) -> Array:
-        """To first order, the values whose log-odds have paid for their regret."""
+        """Each value, lowered for the regret of the moves that lead to its leaf.
+
+        `explore` takes `price * regret` from the log-odds. This does nearly the same to the
+        value itself, and stays finite at 0 and 1.
+        """
         return np.asarray(values * np.exp(-price * (1 - values) * self.tree.regrets[leaves]))
 
     def _shortlist(self) -> Array:
@@ -86,12 +93,16 @@ class Lookahead:
         return np.array(listed)
 
     def _blended(self, leaves: Array, values: Array, stream: int) -> Array:
-        """The solver errs in other ways than the network does, so the two together err less."""
+        """Mix each value with how often the solver wins the leaf on shuffled unseen cards.
+
+        The solver errs in other ways than the network does, so the two together err less.
+        """
         wins, effort = np.empty(len(leaves)), _SOLVER_STATES_AN_EFFORT * self._effort
         sample_wins(leaves, stream, effort, self.tree, self.solver, wins)
         if not wins.any():
             return values
-        scaled = wins * values.sum() / wins.sum()  # The solver sees every card, so it wins more.
+        # The solver sees every card and so wins more. Only the ratios between its wins are used.
+        scaled = wins * values.sum() / wins.sum()
         return np.asarray(values + _SAMPLE_WEIGHT * (np.minimum(scaled, 1) - values))
 
     def choose(self, state: State, offered: Array = NO_MOVES, stream: int = 0) -> int:

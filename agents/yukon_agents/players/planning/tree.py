@@ -74,7 +74,8 @@ def is_leaf(node: int, work: Tree) -> bool:
 def worthwhile_moves(node: int, offered: Array, work: Tree, moves: Array) -> int:
     """Write a node's moves and return how many. At the start they are those `offered`, if any.
 
-    A safe foundation move is kept alone, and no return from a foundation that cannot help.
+    If a card can safely go home, that is the only move written. Returns from a foundation are left
+    out under rules where they cannot help.
     """
     state, kept = work.states[node], 0
     listed = offered if node == 0 and len(offered) else moves[: legal_moves(state, moves)]

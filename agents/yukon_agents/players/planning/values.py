@@ -11,7 +11,8 @@ from yukon_env.solver import Verdict, solve_states
 
 _ENDING_STATES = 1000
 _DRAWS = 2
-# A search finds moves that the network missed, but also the network's own errors.
+# The best leaf of a search tends to be one that the network overrates. So a searched value moves
+# only this far from the network's value of the position towards that of the leaf.
 _SEARCH_WEIGHT = 0.6
 
 
@@ -50,10 +51,10 @@ def outcomes_of(leaves: Array, unseen: int, cards: Array | None = None) -> Array
 def values_of(
     states: Array, guide: Guide, search: tuple[int, Tree] | None = None, draws: int = _DRAWS
 ) -> Array:
-    """By the network alone, or after a `search` with that limit in that tree.
+    """Each state's chance of being won: by the network, or after a `search` of (limit, tree).
 
-    The solver decides where at most one card is face down, as that has only one place. A chance is
-    0 only where no win was found, wherever the face-down cards lie.
+    The solver decides where at most one card is face down, as the position is then known. A value
+    is 0 only where no win was found, wherever the face-down cards lie.
     """
     flat, values = states.ravel(), np.empty(states.size)
     if search:
