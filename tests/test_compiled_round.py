@@ -18,14 +18,16 @@ from yukon_agents.training.compiled_ppo import CompiledPPO
 from yukon_agents.training.planner import PlannerLearner
 from yukon_agents.training.ppo import PPOLearner
 from yukon_agents.training.self_play import draw_deals
-from yukon_env.compiled import kernel
+from yukon_env.compiled import Matrix, kernel
 from yukon_env.envs import episode
 
 POLICIES = ["moves", "graph", "hybrid"]
 
 
 @kernel
-def multiply(left, right, total):
+def multiply(
+    left: Matrix[np.float32], right: Matrix[np.float32], total: Matrix[np.float32]
+) -> None:
     add_product(left, right, total)
 
 

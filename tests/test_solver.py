@@ -6,8 +6,8 @@ from helpers import GAMES, MODES, ONE_COLUMN, every_house_rule, late_position, m
 from plain_rules import PlainGame
 
 from yukon_env import InputError, Position
-from yukon_env.compiled import kernel
-from yukon_env.engine import NAMES, layout_states, numbered_states, relaxation, rules_of
+from yukon_env.compiled import Vector, kernel
+from yukon_env.engine import NAMES, State, layout_states, numbered_states, relaxation, rules_of
 from yukon_env.solver import RULES, VERDICTS, Verdict, solve, solve_states
 from yukon_env.solver.deadlock import is_deadlocked
 from yukon_env.text import one_line, parse_move, parse_position
@@ -114,8 +114,8 @@ def test_an_absurd_limit_is_refused(limit):
 
 
 @kernel
-def both_deadlock_tests(states):
-    return is_deadlocked(states[0]), relaxation.is_hopeless(states[0], np.int64(0))
+def both_deadlock_tests(states: Vector[State]) -> tuple[bool, bool]:
+    return is_deadlocked(states[0]), relaxation.is_hopeless(states[0], 0)
 
 
 @every_house_rule

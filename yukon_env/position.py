@@ -5,7 +5,7 @@ from typing import Self, Unpack
 
 import numpy as np
 
-from yukon_env.compiled import Array, kernel, stream_of
+from yukon_env.compiled import Array, Vector, kernel, stream_of
 from yukon_env.encodings import OBSERVATION_SIZE, observe, read_views
 from yukon_env.engine import (
     ACTIONS,
@@ -17,6 +17,7 @@ from yukon_env.engine import (
     HouseRules,
     Layout,
     Rules,
+    State,
     face_down_cards,
     is_legal,
     is_repeat,
@@ -43,12 +44,12 @@ from yukon_env.text import (
 
 
 @kernel
-def _legal_moves(states: Array, moves: Array) -> int:
+def _legal_moves(states: Vector[State], moves: Vector[np.int16]) -> int:
     return legal_moves(states[0], moves)
 
 
 @kernel
-def _play_if_legal(states: Array, action: int) -> bool:
+def _play_if_legal(states: Vector[State], action: int) -> bool:
     legal = is_legal(states[0], action)
     if legal:
         play(states[0], action)
@@ -56,17 +57,17 @@ def _play_if_legal(states: Array, action: int) -> bool:
 
 
 @kernel
-def _shuffle(sources: Array, cards: int, stream: int, states: Array) -> None:
+def _shuffle(sources: Vector[State], cards: int, stream: int, states: Vector[State]) -> None:
     redeal(sources[0], cards & face_down_cards(sources[0]), stream, states[0])
 
 
 @kernel
-def _observe(states: Array, thoughtful: bool, observation: Array) -> None:
+def _observe(states: Vector[State], thoughtful: bool, observation: Vector[np.uint8]) -> None:
     observe(states[0], thoughtful, observation)
 
 
 @kernel
-def _is_repeat(states: Array, action: int, earlier: Array) -> bool:
+def _is_repeat(states: Vector[State], action: int, earlier: Vector[np.int64]) -> bool:
     return is_repeat(states[0], action, earlier)
 
 

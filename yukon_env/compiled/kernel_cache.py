@@ -1,59 +1,32 @@
-"""A disk cache for compiled kernels that cannot go stale.
+"""Compiled kernels on disk.
 
-Numba's own cache watches only the file that holds a function, so a caller keeps old rules after
-they change elsewhere. It also needs a writable folder, and its index can be mixed up by processes
-that compile at once. Here each signature has one file, replaced atomically and stamped with every
-source file that the kernel's module imports.
+A file's name holds the fingerprint of all that its code was made from, so no file is ever stale:
+after a change, another name is looked for.
 """
 
 import contextlib
-import functools
 import hashlib
+import marshal
 import os
-import pickle
-import re
-import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numba
-from numba.core import serialize
-from numba.core.compiler import CompileResult
 
-_OWN_IMPORT = re.compile(rb"^from (yukon_\w+)((?:\.\w+)*) import \(?([\w, ]*)", re.MULTILINE)
+from yukon_env.compiled.backend import MachineCode
+from yukon_env.compiled.notice import tick
 
-
-@functools.cache
-def _read(source: Path) -> tuple[bytes, list[Path]]:
-    """The digest of a source file, and the project's modules that it imports."""
-    text = source.read_bytes()
-    imported = []
-    for package, path, names in _OWN_IMPORT.findall(text):
-        root = Path(sys.modules[package.decode()].__path__[0])
-        module = root.joinpath(*path.decode().split("."))
-        imported += [module, *(module / name.strip() for name in names.decode().split(","))]
-    files = [
-        module / "__init__.py" if module.is_dir() else module.with_suffix(".py")
-        for module in imported
-    ]
-    return hashlib.sha256(text).digest(), [file for file in files if file.is_file()]
+CARRIED = Path(__file__).with_name("carried")  # Only a wheel from `make wheel` has this folder.
+_SEAL_SIZE = 32
 
 
-@functools.cache
-def _stamp(source: Path) -> bytes:
-    sources = [source]
-    for file in sources:
-        sources += [other for other in _read(file)[1] if other not in sources]
-    return hashlib.sha256(b"".join(_read(file)[0] for file in sources)).digest()
-
-
-def _folders(source: Path) -> Iterator[Path]:
+def cache_folders() -> Iterator[Path]:
+    """Kernels are looked for in each of these, and saved in the first that can be written."""
     if numba.config.CACHE_DIR:
         yield Path(numba.config.CACHE_DIR, "yukon-env")
         return
-    yield source.parent / "__pycache__"
+    yield Path(__file__).with_name("__pycache__")
     with contextlib.suppress(RuntimeError):  # No home folder.
         yield Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "yukon-env")
     if hasattr(os, "getuid"):
@@ -66,49 +39,55 @@ def _folders(source: Path) -> Iterator[Path]:
                 yield private
 
 
-@functools.cache
-def _announce_compiling() -> None:
-    print("yukon-env: compiling kernels for first use; this takes a moment.", file=sys.stderr)
+def _seal(name: str, payload: bytes) -> bytes:
+    return hashlib.sha256(name.encode() + payload).digest()
 
 
-class KernelCache:
-    """Stands in for a Numba dispatcher's cache."""
+def read(name: str, folders: Iterable[Path]) -> MachineCode | None:
+    """A file that is damaged, or was renamed, counts as missing."""
+    for folder in folders:
+        with contextlib.suppress(OSError):
+            content = (folder / name).read_bytes()
+            if content[:_SEAL_SIZE] == _seal(name, content[_SEAL_SIZE:]):
+                return MachineCode(*marshal.loads(content[_SEAL_SIZE:]))
+    return None
 
-    cache_path = None
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._name = function.__name__
-        self._source = Path(function.__code__.co_filename)
-        # Taken at import, so that an edit made later cannot be credited to the old code.
-        self._stamp = _stamp(self._source)
-
-    def _files(self, signature: Any, codegen: Any) -> Iterator[Path]:
-        platform = (sys.version, numba.__version__, numba.config.BOUNDSCHECK, codegen.magic_tuple())
-        key = hashlib.sha256(repr((self._source, signature, platform)).encode()).hexdigest()
-        return (folder / f"{self._name}-{key[:20]}.kernel" for folder in _folders(self._source))
-
-    def _seal(self, payload: bytes) -> bytes:
-        return hashlib.sha256(self._stamp + payload).digest()
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        for file in self._files(signature, context.codegen()):
+def _write(name: str, folders: Iterable[Path], code: MachineCode) -> None:
+    payload = marshal.dumps(tuple(code))
+    for folder in folders:
+        draft = folder / f"{name}.{os.urandom(8).hex()}"
+        try:
+            draft.write_bytes(_seal(name, payload) + payload)
+            draft.replace(folder / name)
+            return
+        except OSError:
             with contextlib.suppress(OSError):
-                content = file.read_bytes()
-                seal, payload = content[:32], content[32:]
-                if seal == self._seal(payload):
-                    return CompileResult._rebuild(context, *pickle.loads(payload))
-        _announce_compiling()
-        return None
+                draft.unlink()
 
-    def save_overload(self, signature: Any, result: Any) -> None:
-        payload = serialize.dumps(result._reduce())
-        for file in self._files(signature, result.codegen):
-            draft = file.with_suffix(f".{os.urandom(8).hex()}")
-            try:
-                file.parent.mkdir(parents=True, exist_ok=True)
-                draft.write_bytes(self._seal(payload) + payload)
-                draft.replace(file)
-                return
-            except OSError:
-                with contextlib.suppress(OSError):
-                    draft.unlink()
+
+@contextlib.contextmanager
+def _sole_builder(name: str, folders: Iterable[Path]) -> Iterator[None]:
+    """The system frees the lock of a process that dies. With nowhere to write, nobody waits."""
+    import filelock
+
+    with contextlib.ExitStack() as held:
+        for folder in folders:
+            with contextlib.suppress(OSError):
+                folder.mkdir(parents=True, exist_ok=True)
+                lock = filelock.FileLock(folder / f"{name}.lock")
+                while not lock.is_locked:
+                    with contextlib.suppress(filelock.Timeout):
+                        held.enter_context(lock.acquire(timeout=1))
+                    tick("compiling" if lock.is_locked else "another process is compiling")
+                break
+        yield
+
+
+def build_once(name: str, folders: list[Path], build: Callable[[], MachineCode]) -> MachineCode:
+    """Build and save a kernel, unless another process does so first."""
+    with _sole_builder(name, folders):
+        if not (code := read(name, folders)):
+            code = build()
+            _write(name, folders, code)
+        return code

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from yukon_env.compiled.jit import Array, helper, inline
+from yukon_env.compiled.jit import helper, inline
+from yukon_env.compiled.signatures import Array
 
 FIRST_SIZE = 256
 

@@ -7,7 +7,7 @@ import numpy as np
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from yukon_env.compiled.jit import Array
+from yukon_env.compiled.signatures import Array
 
 Record = TypeVar("Record")
 

@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba.core import types
 from numba.extending import intrinsic
 
-from yukon_env.compiled.jit import Array
+from yukon_env.compiled.signatures import Array
 
 _FLOATS = types.Array(types.float32, 1, "C")
 

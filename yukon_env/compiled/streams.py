@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from yukon_env.compiled.jit import Array, inline
+from yukon_env.compiled.jit import inline
+from yukon_env.compiled.signatures import Array
 from yukon_env.errors import whole_number
 
 LAST_SEED = 2**64 - 1

@@ -4,7 +4,16 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from yukon_env.compiled import Array, bit_count, inline, kernel, stack_array, stack_copy
+from yukon_env.compiled import (
+    Array,
+    Matrix,
+    Vector,
+    bit_count,
+    inline,
+    kernel,
+    stack_array,
+    stack_copy,
+)
 from yukon_env.encodings.outlook import OUTLOOK, OUTLOOK_SIZES, survey
 from yukon_env.encodings.views import Views, offered_count, read_views
 from yukon_env.engine import (
@@ -144,7 +153,7 @@ def describe_move(state: State, unseen: int, action: int, before: Array, numbers
 
 
 @kernel
-def _describe_each(views: Views, firsts: Array, rows: Array) -> None:
+def _describe_each(views: Views, firsts: Vector[np.int64], rows: Matrix[np.int8]) -> None:
     """Each game's rows begin at its entry of `firsts`."""
     before = stack_array(_COUNTS, np.int8)
     for game in range(len(views.states)):

@@ -1,10 +1,16 @@
 """A position in a few counts, none of which depends on where the unseen cards lie."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
-from yukon_env.compiled import bit_count, helper, inline, lowest_bit, stack_array
+from yukon_env.compiled import (
+    bit_count,
+    inline,
+    kernel,
+    lowest_bit,
+    stack_array,
+)
 from yukon_env.engine import (
     ACES,
     CARDS,
@@ -155,8 +161,8 @@ def _count_reach(state: State, piles: Piles, unseen: int, out: Any) -> None:
     out.hopeless_cards = bit_count(DECK & ~(best.lifted | best.homed))
 
 
-@helper
-def survey(state: State, unseen: int, out: Any) -> None:
+@kernel
+def survey(state: State, unseen: int, out: Annotated[Any, OUTLOOK]) -> None:
     """Fill in a zeroed `OUTLOOK` record. A card that a trial move has turned is still `unseen`."""
     piles = piles_of(state, stack_array(PILES_SIZE, np.int64))
     misfits = _count_cards(state, piles, unseen, out)

@@ -4,7 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from yukon_env.compiled import Array, inline, kernel, stack_array
+from yukon_env.compiled import (
+    Array,
+    Matrix,
+    Vector,
+    inline,
+    kernel,
+    stack_array,
+)
 from yukon_env.encodings.observation import checked_observations, rebuild
 from yukon_env.engine import (
     ACTIONS,
@@ -22,10 +29,12 @@ from yukon_env.errors import InputError
 class Views(NamedTuple):
     """What a player knows of each of some games."""
 
-    observations: Array  # (games, 163)
-    states: Array  # (games,) where the unseen cards lie in these means nothing
-    unseen: Array  # (games,) sets of cards
-    offered: Array  # (games, Rules.max_moves) the actions in each mask, padded with GIVE_UP
+    observations: Matrix[np.uint8]  # (games, 163)
+    states: Vector[State]  # (games,) where the unseen cards lie in these means nothing
+    unseen: Vector[np.int64]  # (games,) sets of cards
+    offered: Matrix[
+        np.int16
+    ]  # (games, Rules.max_moves) the actions in each mask, padded with GIVE_UP
 
     def in_use(self) -> Array:
         """Which entries of `offered` are not padding."""
@@ -50,7 +59,7 @@ def offered_count(offered: Array) -> int:
 
 
 @kernel
-def _count_each(offered: Array, bounds: Array) -> None:
+def _count_each(offered: Matrix[np.int16], bounds: Vector[np.int64]) -> None:
     for game in range(len(offered)):
         bounds[game + 1] = bounds[game] + offered_count(offered[game])
 
@@ -67,7 +76,12 @@ def offer_opening_moves(state: State, offered: Array) -> None:
 
 @kernel
 def _read_each(
-    observations: Array, masks: Array, rules: int, states: Array, unseen: Array, offered: Array
+    observations: Matrix[np.uint8],
+    masks: Matrix[np.bool_],
+    rules: int,
+    states: Vector[State],
+    unseen: Vector[np.int64],
+    offered: Matrix[np.int16],
 ) -> tuple[int, bool]:
     """Returns the first bad row or -1, and whether its mask is at fault."""
     moves = stack_array(MAX_MOVES, np.int16)

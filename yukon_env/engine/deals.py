@@ -6,6 +6,8 @@ import numpy as np
 
 from yukon_env.compiled import (
     Array,
+    Matrix,
+    Vector,
     advance,
     helper,
     inline,
@@ -103,13 +105,17 @@ def draw_deal(
 
 
 @kernel
-def _deal_each(states: Array, rules: int, face_down: int, numbers: Array) -> None:
+def _deal_each(
+    states: Vector[State], rules: int, face_down: int, numbers: Vector[np.int64]
+) -> None:
     for index in range(len(states)):
         deal(states[index], rules, face_down, numbers[index])
 
 
 @kernel
-def _lay_out_each(states: Array, rules: int, face_down: int, layouts: Array) -> None:
+def _lay_out_each(
+    states: Vector[State], rules: int, face_down: int, layouts: Matrix[np.int8]
+) -> None:
     for index in range(len(states)):
         _lay_out(states[index], rules, face_down, layouts[index])
 

@@ -1,6 +1,6 @@
 """A position as kernels hold it, and how one is built card by card."""
 
-from typing import Protocol
+from typing import Annotated, Protocol
 
 import numpy as np
 
@@ -13,7 +13,7 @@ HOME = CARDS + 1
 _FACE_DOWN = CARDS + 2
 
 
-class State(Protocol):
+class _State(Protocol):
     """One record of a `STATE` array. A column is a chain from `top` through `below` to GROUND."""
 
     key: int  # equal for positions that differ only in the order of their columns
@@ -45,6 +45,7 @@ STATE = np.dtype(
     ],
     align=True,
 )
+State = Annotated[_State, STATE]
 
 
 def _zobrist_keys() -> Array:

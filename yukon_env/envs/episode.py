@@ -3,18 +3,29 @@
 import functools
 from collections.abc import Callable
 from enum import IntEnum
-from typing import Protocol
+from typing import Annotated, Protocol
 
 import numpy as np
 
-from yukon_env.compiled import Array, helper, inline, kernel, scramble, specialised
+from yukon_env.compiled import (
+    Array,
+    Matrix,
+    Vector,
+    helper,
+    inline,
+    kernel,
+    scramble,
+    specialised,
+)
 from yukon_env.encodings import COUNTS, OBSERVATION_SIZE, observe, observe_card
 from yukon_env.engine import (
     ACTIONS,
     FOUNDATION,
     GIVE_UP,
     GROUND,
+    MAX_MOVES,
     STATE,
+    USUAL_MOVES,
     State,
     card_of,
     destination_of,
@@ -52,7 +63,7 @@ class Autoreset(IntEnum):
     DISABLED = 2
 
 
-class Episode(Protocol):
+class _Episode(Protocol):
     """One record of an `episode_type` array: everything about a game but its position."""
 
     stream: int  # draws the deals that follow
@@ -94,6 +105,9 @@ def episode_type(max_moves: int) -> np.dtype[np.void]:
         ],
         align=True,
     )
+
+
+Episode = Annotated[_Episode, episode_type(USUAL_MOVES), episode_type(MAX_MOVES)]
 
 
 @inline
@@ -191,14 +205,21 @@ def _show(episode: Episode, observation: Array, mask: Array) -> None:
 
 
 @kernel
-def seed_streams(episodes: Array, games: Array, seed: int, streams: Array) -> None:
+def seed_streams(
+    episodes: Vector[Episode], games: Vector[np.int64], seed: int, streams: Vector[np.int64]
+) -> None:
     """Give the listed games the seed's streams of these numbers, which are unrelated."""
     for index in range(len(games)):
         episodes[games[index]].stream = scramble(scramble(seed) ^ scramble(~streams[index]))
 
 
 @kernel
-def begin_given(states: Array, episodes: Array, histories: Array, games: Array) -> None:
+def begin_given(
+    states: Vector[State],
+    episodes: Vector[Episode],
+    histories: Matrix[np.int64],
+    games: Vector[np.int64],
+) -> None:
     """Start the listed games from their states."""
     for game in games:
         _begin(states[game], episodes[game], histories[game])
@@ -206,7 +227,12 @@ def begin_given(states: Array, episodes: Array, histories: Array, games: Array) 
 
 @kernel
 def begin_drawn(
-    states: Array, episodes: Array, histories: Array, runs: Array, layouts: Array, games: Array
+    states: Vector[State],
+    episodes: Vector[Episode],
+    histories: Matrix[np.int64],
+    runs: Matrix[np.int64],
+    layouts: Matrix[np.int8],
+    games: Vector[np.int64],
 ) -> None:
     """Start the listed games on the next deals of their streams."""
     for game in games:
@@ -214,13 +240,18 @@ def begin_drawn(
 
 
 @kernel
-def show(episodes: Array, observations: Array, masks: Array) -> None:
+def show(episodes: Vector[Episode], observations: Matrix[np.uint8], masks: Matrix[np.int8]) -> None:
     for game in range(len(episodes)):
         _show(episodes[game], observations[game], masks[game])
 
 
 @kernel
-def list_moves(states: Array, episodes: Array, unseen: Array, offered: Array) -> None:
+def list_moves(
+    states: Vector[State],
+    episodes: Vector[Episode],
+    unseen: Vector[np.int64],
+    offered: Matrix[np.int16],
+) -> None:
     """Fill in these two arrays of a `Views`."""
     for game in range(len(episodes)):
         episode = episodes[game]
@@ -230,7 +261,9 @@ def list_moves(states: Array, episodes: Array, unseen: Array, offered: Array) ->
 
 
 @kernel
-def first_refused(episodes: Array, actions: Array, autoreset: int, strict: bool) -> int:
+def first_refused(
+    episodes: Vector[Episode], actions: Vector[np.int64], autoreset: int, strict: bool
+) -> int:
     """The first game that must not be stepped with its action, or -1."""
     for game in range(len(episodes)):
         action = actions[game]
@@ -248,20 +281,20 @@ def first_refused(episodes: Array, actions: Array, autoreset: int, strict: bool)
 
 @kernel
 def step(
-    states: Array,
-    episodes: Array,
-    histories: Array,
-    runs: Array,
-    layouts: Array,
-    last_masks: Array,
+    states: Vector[State],
+    episodes: Vector[Episode],
+    histories: Matrix[np.int64],
+    runs: Matrix[np.int64],
+    layouts: Matrix[np.int8],
+    last_masks: Matrix[np.int8],
     autoreset: int,
-    actions: Array,
-    observations: Array,
-    masks: Array,
-    rewards: Array,
-    ends: Array,
-    illegal: Array,
-    last_observations: Array,
+    actions: Vector[np.int64],
+    observations: Matrix[np.uint8],
+    masks: Matrix[np.int8],
+    rewards: Vector[np.float64],
+    ends: Vector[np.int8],
+    illegal: Vector[np.bool_],
+    last_observations: Matrix[np.uint8],
     start: int,
     stop: int,
 ) -> None:
@@ -286,13 +319,13 @@ def step(
 
 @kernel
 def begin_alone(
-    states: Array,
-    episodes: Array,
-    histories: Array,
-    runs: Array,
-    layouts: Array,
-    observation: Array,
-    mask: Array,
+    states: Vector[State],
+    episodes: Vector[Episode],
+    histories: Matrix[np.int64],
+    runs: Matrix[np.int64],
+    layouts: Matrix[np.int8],
+    observation: Vector[np.uint8],
+    mask: Vector[np.int8],
 ) -> None:
     """`begin_drawn` and `show` for one game, in one call."""
     _begin_next_deal(states[0], episodes[0], histories[0], runs, layouts)
@@ -301,7 +334,12 @@ def begin_alone(
 
 @kernel
 def step_alone(
-    states: Array, episodes: Array, histories: Array, action: int, observation: Array, mask: Array
+    states: Vector[State],
+    episodes: Vector[Episode],
+    histories: Matrix[np.int64],
+    action: int,
+    observation: Vector[np.uint8],
+    mask: Vector[np.int8],
 ) -> tuple[float, bool, int]:
     """`step` for one game in progress, with fewer arrays to hand over."""
     reward, illegal = _step(states[0], episodes[0], histories[0], action)

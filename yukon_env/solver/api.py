@@ -6,7 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from yukon_env.compiled import Array, helper, kernel, specialised
+from yukon_env.compiled import (
+    Array,
+    Matrix,
+    Vector,
+    helper,
+    kernel,
+    specialised,
+)
 from yukon_env.engine import STATE, State, replays_to_a_win
 from yukon_env.errors import InputError, whole_number
 from yukon_env.position import Position
@@ -45,8 +52,8 @@ class Solution(NamedTuple):
 class Lines(NamedTuple):
     """A line of play for each of some games."""
 
-    lengths: Array
-    actions: Array  # (games, the most moves)
+    lengths: Vector[np.int16]
+    actions: Matrix[np.int16]  # (games, the most moves)
 
     def of(self, game: int) -> list[int]:
         actions: list[int] = self.actions[game, : self.lengths[game]].tolist()
@@ -59,8 +66,8 @@ class Lines(NamedTuple):
 class Solved(NamedTuple):
     """The results for an array of positions."""
 
-    verdicts: Array  # of `Verdict`
-    states: Array
+    verdicts: Vector[np.int8]  # of `Verdict`
+    states: Vector[np.int64]
     lines: Lines
 
 
@@ -79,7 +86,7 @@ def _keep_win(start: State, length: int, work: Workspace, lines: Lines, index: i
 
 @kernel
 def _solve_some(
-    starts: Array,
+    starts: Vector[State],
     index: int,
     pruning: int,
     limit: int,

@@ -6,15 +6,13 @@ resumes from a randomly chosen stage. That spreads the effort as restarts would,
 position twice, so proving a loss costs nothing extra.
 """
 
-from typing import Any
-
 import numpy as np
 
 from yukon_env.compiled import (
     Array,
     bit_count,
-    helper,
     inline,
+    kernel,
     keyset,
     overwrite,
     scramble,
@@ -82,7 +80,7 @@ def _best_new_move(state: State, pruning: int, table: Array, size: int, salt: in
     return best
 
 
-@helper
+@kernel
 def search_on(
     start: State, pruning: int, max_states: int, pause: int, work: Workspace
 ) -> tuple[Verdict, int, int]:
@@ -143,6 +141,4 @@ def search_on(
 @inline
 def search(start: State, max_states: int, work: Workspace) -> tuple[Verdict, int, int]:
     """`search_on` to the end, with all the pruning that the game allows."""
-    # As int64 and not as constants, each of which would compile the search again.
-    numbers: Any = np.int64(ALL_RULES), np.int64(max_states)
-    return search_on(start, numbers[0], numbers[1], max_states + 1, work)
+    return search_on(start, ALL_RULES, max_states, max_states + 1, work)

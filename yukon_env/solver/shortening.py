@@ -5,7 +5,15 @@ Here a move is a card and what it is put on, which keeps its meaning when column
 
 import numpy as np
 
-from yukon_env.compiled import Array, helper, inline, stack_array, stack_copy
+from yukon_env.compiled import (
+    Array,
+    Vector,
+    helper,
+    inline,
+    kernel,
+    stack_array,
+    stack_copy,
+)
 from yukon_env.engine import (
     COLUMNS,
     FOUNDATION,
@@ -133,8 +141,8 @@ def _drop_needless_moves(start: State, line: Array, spare: Array) -> int:
     return length
 
 
-@helper
-def shorten(start: State, line: Array, spare: Array) -> int:
+@kernel
+def shorten(start: State, line: Vector[np.int16], spare: Vector[np.int64]) -> int:
     """Shorten a win in place, and return its new length. `spare` is int64, and as long."""
     state = stack_copy(start)
     for index in range(len(line)):

@@ -7,6 +7,7 @@ from yukon_env.compiled import (
     bit_count,
     helper,
     inline,
+    kernel,
     keyset,
     lowest_bit,
     scramble,
@@ -124,7 +125,7 @@ def _realised(start: State, node: int, work: Workspace) -> int:
     return follow(start, plan[:length], work.dive, work.line)
 
 
-@helper
+@kernel
 def search_on(
     start: State, pruning: int, max_states: int, pause: int, work: Workspace
 ) -> tuple[Verdict, int, int]:

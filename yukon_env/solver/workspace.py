@@ -5,8 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from yukon_env.compiled import Array, bit_count, draw_below, helper, inline, keyset, lowest_bit
-from yukon_env.engine import CARDS, STATE, has
+from yukon_env.compiled import (
+    Vector,
+    bit_count,
+    draw_below,
+    helper,
+    inline,
+    keyset,
+    lowest_bit,
+)
+from yukon_env.engine import CARDS, STATE, State, has
 
 
 class Verdict(IntEnum):
@@ -25,14 +33,16 @@ _SCALARS = 5
 class Workspace(NamedTuple):
     """The memory of a search. The first five arrays have an entry for each position entered."""
 
-    keys: Array
-    parents: Array
-    moves: Array  # the move that led here
-    queued_next: Array  # the next position in the same stage's queue
-    line: Array  # the moves from the start to one position
-    table: Array
-    dive: Array  # the states along the current dive
-    cursor: Array  # where a paused search stands, and then both ends of each stage's queue
+    keys: Vector[np.int64]
+    parents: Vector[np.int32]
+    moves: Vector[np.int16]  # the move that led here
+    queued_next: Vector[np.int32]  # the next position in the same stage's queue
+    line: Vector[np.int16]  # the moves from the start to one position
+    table: Vector[np.int64]
+    dive: Vector[State]  # the states along the current dive
+    cursor: Vector[
+        np.int64
+    ]  # where a paused search stands, and then both ends of each stage's queue
 
 
 def new_workspace(max_states: int) -> Workspace:

@@ -15,12 +15,13 @@ from yukon_agents.players.planning import LONGEST_PLAN, Lookahead, line_to, valu
 from yukon_agents.storage.checkpoint import load_checkpoint, shipped_path
 from yukon_agents.storage.parts import UserCode
 from yukon_agents.support.interrupts import interruptibly
-from yukon_env.compiled import Array, kernel, stack_copy
+from yukon_env.compiled import Vector, kernel, stack_copy
 from yukon_env.engine import (
     DECK,
     FOUNDATION,
     RETURNS_HELP,
     Rules,
+    State,
     card_of,
     destination_of,
     is_irreversible,
@@ -81,7 +82,7 @@ class Estimate(NamedTuple):
 
 
 @kernel
-def _advance(states: Array, action: int) -> int:
+def _advance(states: Vector[State], action: int) -> int:
     """1 if the game can never come back from the move, -1 for a needless return, or else 0."""
     state, after = states[0], stack_copy(states[0])
     play(after, action)

@@ -11,7 +11,6 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from yukon_agents.evaluation.clock import working_time
 from yukon_agents.evaluation.play import (
     ENDINGS,
     UNDECIDED,
@@ -25,7 +24,7 @@ from yukon_agents.players.loading import PlayerSpec
 from yukon_agents.players.recorded import Recording
 from yukon_agents.storage.results import Row, as_lines, row_heading
 from yukon_agents.support.interrupts import interruptibly
-from yukon_env.compiled import Array, stream_of
+from yukon_env.compiled import Array, stream_of, working_time
 from yukon_env.deal_lists import Chunk, DealList
 from yukon_env.engine import Rules, layout_of
 from yukon_env.envs import End

@@ -9,8 +9,8 @@ from yukon_agents.players.base import BuiltInPlayer, Player
 from yukon_agents.players.recorded import GIVEN_UP
 from yukon_agents.players.resigning import resignations
 from yukon_agents.support.user_code import blaming
-from yukon_env.compiled import Array, kernel
-from yukon_env.engine import ACTIONS, GIVE_UP, Rules, replays_to_a_win
+from yukon_env.compiled import Array, Vector, kernel
+from yukon_env.engine import ACTIONS, GIVE_UP, Rules, State, replays_to_a_win
 from yukon_env.envs import ENDS, STEP_LIMIT, Batch, End
 from yukon_env.errors import InputError, quoted
 from yukon_env.solver import Lines
@@ -21,7 +21,7 @@ UNWINNABLE, UNDECIDED, RESIGNED, ABANDONED = range(len(ENDS), len(ENDINGS))
 
 
 class Played(NamedTuple):
-    ends: Array  # indexes into ENDINGS
+    ends: Vector[np.int8]  # indexes into ENDINGS
     lines: Lines
 
 
@@ -30,7 +30,7 @@ class _BadAnswerError(InputError):
 
 
 @kernel
-def wins_replay(starts: Array, played: Played) -> bool:
+def wins_replay(starts: Vector[State], played: Played) -> bool:
     """Whether each win holds on the bare rules, with no mask and no observation."""
     for game in range(len(starts)):
         line = played.lines.actions[game, : played.lines.lengths[game]]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from yukon_agents.storage.checkpoint import Arrays
-from yukon_env.compiled import Array, kernel
+from yukon_env.compiled import Array, Matrix, kernel
 from yukon_env.errors import InputError
 
 if TYPE_CHECKING:
@@ -16,7 +16,9 @@ Layer = tuple[Array, Array]  # an (inputs, outputs) matrix, and a bias
 
 
 @kernel
-def _accumulate(inputs: Array, weight: Array, outputs: Array) -> None:
+def _accumulate(
+    inputs: Matrix[np.float32], weight: Matrix[np.float32], outputs: Matrix[np.float32]
+) -> None:
     """A matrix product whose rounding, unlike that of BLAS, does not depend on the batch."""
     for row in range(len(inputs)):
         for source in range(weight.shape[0]):

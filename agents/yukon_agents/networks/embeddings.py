@@ -2,15 +2,20 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from yukon_env.compiled import Array, kernel
+from yukon_env.compiled import Matrix, kernel
 
 
 @kernel
-def _spread(indexes: Array, gradients: Array, table: Array) -> None:
+def _spread(
+    indexes: Matrix[np.int32] | Matrix[np.int64],
+    gradients: Matrix[np.float32],
+    table: Matrix[np.float32],
+) -> None:
     for row in range(len(indexes)):
         for index in indexes[row]:
             target, source = table[index], gradients[row]

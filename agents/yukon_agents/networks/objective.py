@@ -1,7 +1,7 @@
 """MaskablePPO's loss for one position, and its gradient, for kernels."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ SAMPLE = np.dtype(
         ("target", np.float32),  # for the value
     ]
 )
+Sample = Annotated[Any, SAMPLE]
 # As Stable-Baselines3 logs them.
 FIGURES = ("approx_kl", "clip_fraction", "entropy_loss", "value_loss")
 
@@ -44,7 +45,7 @@ def logsumexp(scores: Array) -> float:
 @helper
 def loss_backward(
     objective: Objective,
-    sample: Any,
+    sample: Sample,
     scores: Array,
     value: float,
     grad_scores: Array,

@@ -1,7 +1,8 @@
 """Linear layers with ReLUs between them, forwards and backwards, for kernels."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+
+import numpy as np
 
 from yukon_agents.networks.matrices import (
     add_product,
@@ -12,65 +13,79 @@ from yukon_agents.networks.matrices import (
     relu,
     relu_backward,
 )
-from yukon_env.compiled import Array, helper
-
-Each = tuple[Array, ...]
+from yukon_env.compiled import Array, Matrix, Struct, Vector, kernel
 
 
-class Perceptron(NamedTuple):
-    """Weights, and the memory of a pass."""
+class Linear(Struct):
+    """One layer's weights, and the memory of a pass, which has a row for each sample."""
 
-    weights: Each  # (inputs, outputs)
-    biases: Each
-    transposed: Each
-    grad_weights: Each
-    grad_biases: Each
-    values: Each  # (rows, width): the inputs, and then each layer's outputs
-    grad_values: Each  # the gradient of the loss at each of those
+    weight: Matrix[np.float32]  # (inputs, outputs)
+    bias: Vector[np.float32]
+    grad_weight: Matrix[np.float32]
+    grad_bias: Vector[np.float32]
+    transposed: Matrix[np.float32]
+    inputs: Matrix[np.float32]
+    outputs: Matrix[np.float32]
+    grad_inputs: Matrix[np.float32]
+    grad_outputs: Matrix[np.float32]
+
+
+class Perceptron(Struct):
+    """Each layer's outputs are the next one's inputs."""
+
+    layers: tuple[Linear, ...]
+    inputs: Matrix[np.float32]
+    outputs: Matrix[np.float32]
+    grad_inputs: Matrix[np.float32]
+    grad_outputs: Matrix[np.float32]
 
     @classmethod
     def on(cls, weights: Sequence[Array], gradients: Sequence[Array], rows: int) -> "Perceptron":
         """Both lists hold a matrix and then a bias for each layer."""
-        matrices = tuple(weights[::2])
-        widths = [len(matrices[0]), *(matrix.shape[1] for matrix in matrices)]
-        return cls(
-            matrices,
-            tuple(weights[1::2]),
-            tuple(aligned_zeros(*matrix.T.shape) for matrix in matrices),
-            tuple(gradients[::2]),
-            tuple(gradients[1::2]),
-            tuple(aligned_zeros(rows, width) for width in widths),
-            tuple(aligned_zeros(rows, width) for width in widths),
+        widths = [len(weights[0]), *map(len, weights[1::2])]
+        values, grads = ([aligned_zeros(rows, width) for width in widths] for _ in range(2))
+        layers = tuple(
+            Linear(
+                *weights[2 * n : 2 * n + 2],
+                *gradients[2 * n : 2 * n + 2],
+                aligned_zeros(widths[n + 1], widths[n]),
+                *values[n : n + 2],
+                *grads[n : n + 2],
+            )
+            for n in range(len(widths) - 1)
         )
+        return cls(layers, values[0], values[-1], grads[0], grads[-1])
 
     def transpose(self) -> None:
         """Call this after the weights change, before a backward pass."""
-        for matrix, transposed in zip(self.weights, self.transposed, strict=True):
-            transposed[:] = matrix.T
+        for layer in self.layers:
+            layer.transposed[:] = layer.weight.T
 
 
-@helper
+@kernel
 def forward(net: Perceptron, rows: int) -> None:
-    """From the first `rows` of `values[0]` to those of `values[-1]`."""
-    for layer in range(len(net.weights)):
-        outputs = net.values[layer + 1][:rows]
+    """From the first `rows` of `inputs` to those of `outputs`."""
+    for index in range(len(net.layers)):
+        layer = net.layers[index]
+        outputs = layer.outputs[:rows]
         fill_with_zeros(outputs)
-        add_to_rows(outputs, net.biases[layer])
-        add_product(net.values[layer][:rows], net.weights[layer], outputs)
-        if layer + 1 < len(net.weights):
+        add_to_rows(outputs, layer.bias)
+        add_product(layer.inputs[:rows], layer.weight, outputs)
+        if index + 1 < len(net.layers):
             relu(outputs)
 
 
-@helper
+@kernel
 def backward(net: Perceptron, rows: int, to_inputs: bool) -> None:
-    """Add to the gradients, from `grad_values[-1]`. `to_inputs` also fills `grad_values[0]`."""
-    for layer in range(len(net.weights) - 1, -1, -1):
-        inputs, grad_outputs = net.values[layer][:rows], net.grad_values[layer + 1][:rows]
-        add_product(inputs.T, grad_outputs, net.grad_weights[layer])
-        add_rows(net.grad_biases[layer], grad_outputs)
-        if layer or to_inputs:
-            grad_inputs = net.grad_values[layer][:rows]
+    """Add to the gradients, from `grad_outputs`. `to_inputs` also fills in `grad_inputs`."""
+    for index in range(len(net.layers) - 1, -1, -1):
+        layer = net.layers[index]
+        inputs, grad_outputs = layer.inputs[:rows], layer.grad_outputs[:rows]
+        add_product(inputs.T, grad_outputs, layer.grad_weight)
+        add_rows(layer.grad_bias, grad_outputs)
+        if index or to_inputs:
+            grad_inputs = layer.grad_inputs[:rows]
             fill_with_zeros(grad_inputs)
-            add_product(grad_outputs, net.transposed[layer], grad_inputs)
-            if layer:
+            add_product(grad_outputs, layer.transposed, grad_inputs)
+            if index:
                 relu_backward(grad_inputs, inputs, grad_inputs)

@@ -5,7 +5,7 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from yukon_env.compiled import Array, kernel, stream_of
+from yukon_env.compiled import Array, Matrix, Vector, kernel, stream_of
 from yukon_env.encodings import Views, fingerprint, read_views
 from yukon_env.engine import Rules
 from yukon_env.envs import MAX_GAMES
@@ -42,7 +42,9 @@ class Player(Protocol):
 
 
 @kernel
-def _absorb(observations: Array, games: Array, streams: Array) -> None:
+def _absorb(
+    observations: Matrix[np.uint8], games: Vector[np.int64], streams: Vector[np.int64]
+) -> None:
     for row in range(len(games)):
         streams[games[row]] = fingerprint(observations[row], streams[games[row]])
 

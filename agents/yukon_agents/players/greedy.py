@@ -1,7 +1,17 @@
 """`greedy`: a fixed order of preference, with no lookahead."""
 
+import numpy as np
+
 from yukon_agents.players.base import BuiltInPlayer
-from yukon_env.compiled import Array, helper, inline, kernel, scramble
+from yukon_env.compiled import (
+    Array,
+    Matrix,
+    Vector,
+    helper,
+    inline,
+    kernel,
+    scramble,
+)
 from yukon_env.encodings import Views, offered_count
 from yukon_env.engine import (
     CHILDREN,
@@ -48,7 +58,12 @@ def greedy_move(state: State, offered: Array, stream: int) -> int:
 
 
 @kernel
-def _choose_greedily(states: Array, offered: Array, streams: Array, actions: Array) -> None:
+def _choose_greedily(
+    states: Vector[State],
+    offered: Matrix[np.int16],
+    streams: Vector[np.int64],
+    actions: Vector[np.int64],
+) -> None:
     for row in range(len(actions)):
         actions[row] = greedy_move(states[row], offered[row], streams[row])
 

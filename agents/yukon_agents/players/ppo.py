@@ -5,7 +5,14 @@ import numpy as np
 from yukon_agents.networks import Network
 from yukon_agents.networks.base import softmax
 from yukon_agents.players.base import BuiltInPlayer
-from yukon_env.compiled import Array, draw_below, kernel, scramble
+from yukon_env.compiled import (
+    Array,
+    Matrix,
+    Vector,
+    draw_below,
+    kernel,
+    scramble,
+)
 from yukon_env.encodings import Views, offered_count
 
 _STEPS = 2**30
@@ -13,7 +20,11 @@ _STEPS = 2**30
 
 @kernel
 def _sample(
-    probabilities: Array, offered: Array, streams: Array, salt: int, actions: Array
+    probabilities: Matrix[np.float32],
+    offered: Matrix[np.int16],
+    streams: Vector[np.int64],
+    salt: int,
+    actions: Vector[np.int64],
 ) -> None:
     for row in range(len(actions)):
         left = draw_below(scramble(streams[row] ^ scramble(salt)), _STEPS)[1] / _STEPS

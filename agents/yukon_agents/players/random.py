@@ -1,12 +1,16 @@
 """`random`: the floor."""
 
+import numpy as np
+
 from yukon_agents.players.base import BuiltInPlayer
-from yukon_env.compiled import Array, draw_below, kernel
+from yukon_env.compiled import Array, Matrix, Vector, draw_below, kernel
 from yukon_env.encodings import Views, offered_count
 
 
 @kernel
-def _choose_at_random(offered: Array, streams: Array, actions: Array) -> None:
+def _choose_at_random(
+    offered: Matrix[np.int16], streams: Vector[np.int64], actions: Vector[np.int64]
+) -> None:
     for row in range(len(actions)):
         actions[row] = offered[row, draw_below(streams[row], offered_count(offered[row]))[1]]
 

@@ -14,7 +14,13 @@ from yukon_agents.players.planning import (
     new_tree,
     sample_wins,
 )
-from yukon_env.compiled import Array, helper, kernel, stack_array
+from yukon_env.compiled import (
+    Array,
+    Vector,
+    helper,
+    kernel,
+    stack_array,
+)
 from yukon_env.encodings import Views
 from yukon_env.engine import State
 from yukon_env.solver import Workspace, new_workspace
@@ -41,14 +47,14 @@ def _nearest_leaves(start: State, offered: Array, work: Tree, leaves: Array) -> 
 
 @kernel
 def _plan(
-    states: Array,
+    states: Vector[State],
     unseen: int,
-    offered: Array,
+    offered: Vector[np.int16],
     stream: int,
     effort: int,
     tree: Tree,
     solver: Workspace,
-    line: Array,
+    line: Vector[np.int16],
 ) -> tuple[int, bool]:
     state = states[0]
     length, undecided = line_to_a_win(state, unseen, solver, line)

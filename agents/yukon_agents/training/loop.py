@@ -14,7 +14,6 @@ from typing import cast
 
 import numpy as np
 import torch
-from numba.core.event import install_timer
 from torch.utils.tensorboard import SummaryWriter
 
 from yukon_agents.storage.checkpoint import About, Checkpoint, load_checkpoint, prefixed, under
@@ -28,6 +27,7 @@ from yukon_agents.training.ppo import PPOLearner
 from yukon_agents.training.progress import Progress
 from yukon_agents.training.request import Request
 from yukon_agents.training.validation import Validation
+from yukon_env.compiled import compiling_time
 from yukon_env.errors import InputError, WorkError
 
 _CHECKPOINT_SECONDS = 10
@@ -231,10 +231,9 @@ class Training:
             while (
                 not progress.is_finished(config) and not caught and (not permit or permit.exists())
             ):
-                before, compiling = progress.steps, list[float]()
-                with install_timer("numba:compiler_lock", compiling.append):
-                    self._learn_a_round()
-                began += sum(compiling)  # Compiling does not count against `minutes`.
+                before, compiling = progress.steps, compiling_time()
+                self._learn_a_round()
+                began += compiling_time() - compiling  # Compiling does not count against `minutes`.
                 progress.seconds = time.monotonic() - began
                 due = progress.steps // every > before // every or progress.is_finished(config)
                 if due or progress.steps // row_every > before // row_every:

@@ -9,7 +9,13 @@ import numpy as np
 
 from yukon_agents.networks.passes import Passes
 from yukon_agents.players.planning import draw_card
-from yukon_env.compiled import Array, bit_count, kernel, stack_copy
+from yukon_env.compiled import (
+    Array,
+    Vector,
+    bit_count,
+    kernel,
+    stack_copy,
+)
 from yukon_env.encodings import Views, offer_opening_moves
 from yukon_env.engine import GIVE_UP, STATE, card_of, exchange, play, turns_a_card
 
@@ -18,7 +24,12 @@ _STREAMS = 2.0**53
 
 @kernel
 def _turn_others(
-    views: Views, actions: Array, streams: Array, most: int, others: Views, owners: Array
+    views: Views,
+    actions: Vector[np.int64],
+    streams: Vector[np.int64],
+    most: int,
+    others: Views,
+    owners: Vector[np.int64],
 ) -> int:
     count = 0
     for game in range(len(actions)):

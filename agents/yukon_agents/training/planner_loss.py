@@ -1,19 +1,27 @@
 """The loss on the planner's samples, and its gradient."""
 
+from typing import Annotated, Any
+
 import numpy as np
 
 from yukon_agents.networks.hybrid.layers import OTHER, WIN, Gradients, backward, output_grads
 from yukon_agents.networks.planner import Guide
 from yukon_agents.players.planning import state_value
-from yukon_agents.training.self_play import RIVALS
-from yukon_env.compiled import Array, kernel, stack_array
-from yukon_env.engine import face_down_cards
+from yukon_agents.training.self_play import RIVALS, SAMPLE
+from yukon_env.compiled import Matrix, Vector, kernel, stack_array
+from yukon_env.engine import State, face_down_cards
 
 _OUTCOME_WEIGHT = 0.25
 
 
 @kernel
-def learn(guide: Guide, into: Gradients, samples: Array, states: Array, contrast: float) -> float:
+def learn(
+    guide: Guide,
+    into: Gradients,
+    samples: Vector[Annotated[Any, SAMPLE]],
+    states: Matrix[State],
+    contrast: float,
+) -> float:
     """Add the samples' gradients, and return the sum of their squared errors.
 
     The loss has two terms. `contrast` weighs the variance of the errors among rival leaves, as

@@ -6,17 +6,22 @@ import time
 import numpy as np
 from stable_baselines3.common.buffers import RolloutBuffer
 
-from yukon_agents.networks.objective import SAMPLE, Objective, logsumexp
+from yukon_agents.networks.objective import SAMPLE, Objective, Sample, logsumexp
 from yukon_agents.networks.passes import Inputs, Passes
 from yukon_agents.training.luck import other_outcomes
-from yukon_env.compiled import Array, kernel
+from yukon_env.compiled import Array, Matrix, Vector, kernel
 from yukon_env.encodings import read_views
 from yukon_env.envs import Batch, End, Step
 
 
 @kernel
 def _draw(
-    scores: Array, bounds: Array, offered: Array, randoms: Array, samples: Array, actions: Array
+    scores: Vector[np.float32],
+    bounds: Vector[np.int64],
+    offered: Matrix[np.int16],
+    randoms: Vector[np.float64],
+    samples: Vector[Sample],
+    actions: Vector[np.int64],
 ) -> None:
     """Draw a move in each game, given a number from 0 to 1 for each."""
     for game in range(len(actions)):

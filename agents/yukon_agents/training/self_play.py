@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from yukon_agents.players.planning import Lookahead, outcomes_of, values_of
-from yukon_env.compiled import Array, kernel
-from yukon_env.engine import STATE, Rules, draw_deal, next_in_stream
+from yukon_env.compiled import Array, Matrix, Vector, kernel
+from yukon_env.engine import STATE, Rules, State, draw_deal, next_in_stream
 
 RIVALS = 3  # counting the chosen leaf, which comes first
 SAMPLE = np.dtype(
@@ -31,7 +31,12 @@ class Games(NamedTuple):
 
 @kernel
 def _draw_each(
-    states: Array, rules: int, face_down: int, stream: int, runs: Array, layouts: Array
+    states: Vector[State],
+    rules: int,
+    face_down: int,
+    stream: int,
+    runs: Matrix[np.int64],
+    layouts: Matrix[np.int8],
 ) -> None:
     for game in range(len(states)):
         stream, drawn = next_in_stream(stream)

@@ -1,11 +1,12 @@
 """An observation as a graph of cards. No move is tried, and no input names a suit or a column."""
 
 import functools
+from typing import NamedTuple
 
 import numpy as np
 
 from yukon_agents.networks.passes import Inputs
-from yukon_env.compiled import Array, inline, kernel
+from yukon_env.compiled import Array, Array3, Matrix, Vector, inline, kernel
 from yukon_env.encodings import Views
 from yukon_env.engine import (
     CARDS,
@@ -157,8 +158,16 @@ def _read_move(state: State, unseen: int, action: int, out: Array) -> None:
     out[KIND] = TO_HOME if destination == FOUNDATION else TO_EMPTY if onto == GROUND else TO_A_CARD
 
 
+class GraphInputs(NamedTuple):
+    """`Inputs`, with the types that `read_graph` gives them."""
+
+    bounds: Vector[np.int64]
+    positions: Array3[np.int16]
+    moves: Matrix[np.int8]
+
+
 @kernel
-def _read_each(views: Views, neighbours: Array, out: Inputs) -> None:
+def _read_each(views: Views, neighbours: Matrix[np.int64], out: GraphInputs) -> None:
     for game in range(len(views.states)):
         state, unseen, first = views.states[game], views.unseen[game], out.bounds[game]
         _index_cards(state, unseen, neighbours, out.positions[game])
@@ -177,5 +186,5 @@ def read_graph(rules: Rules, views: Views) -> Inputs:
     columns = TABLES + _FIXED_LINKS + neighbours.shape[1]
     positions = np.empty((len(views.states), CARDS, columns), np.int16)
     inputs = Inputs(bounds, positions, np.empty((bounds[-1], KIND + 1), np.int8))
-    _read_each(views, neighbours, inputs)
+    _read_each(views, neighbours, GraphInputs(*inputs))
     return inputs

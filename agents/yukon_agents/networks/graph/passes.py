@@ -1,7 +1,6 @@
 """The graph network's passes, compiled. `model.py` is the same network in torch."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from yukon_agents.networks.graph.inputs import (
     OPPOSITE_ROLES,
     ROLES,
     TABLES,
+    GraphInputs,
     link_roles,
     read_graph,
 )
@@ -24,33 +24,35 @@ from yukon_agents.networks.matrices import (
     relu,
     relu_backward,
 )
-from yukon_agents.networks.objective import FIGURES, Objective, loss_backward
+from yukon_agents.networks.objective import FIGURES, Objective, Sample, loss_backward
 from yukon_agents.networks.passes import Inputs, Passes
 from yukon_agents.networks.perceptron import Perceptron, backward, forward
-from yukon_env.compiled import Array, helper, inline, kernel
+from yukon_env.compiled import Array, Array3, Matrix, Struct, Vector, helper, inline, kernel
 from yukon_env.encodings import Views
 from yukon_env.engine import CARDS, Rules
 
 _OPPOSITE = np.array(OPPOSITE_ROLES)
 
 
-class _Weights(NamedTuple):
-    embeddings: Array
-    kinds: Array
-    layers: Array  # (layers, roles * width, width)
-    layer_biases: Array
+class _Weights(Struct):
+    embeddings: Matrix[np.float32]
+    kinds: Matrix[np.float32]
+    layers: Array3[np.float32]  # (layers, roles * width, width)
+    layer_biases: Matrix[np.float32]
 
 
-class _Memory(NamedTuple):
+class _Memory(Struct):
     """For one position at a time, which then stays in the nearest caches."""
 
-    roles: Array  # of each link
-    reversed_layers: Array  # like `layers`, from the gradients at a card's links to its own
-    cards: Array  # (layers + 1, cards, width) before each layer, and after the last
-    added: Array  # (layers, cards, width) by each layer
-    linked: Array  # (cards, roles * width)
-    grad_cards: Array  # (cards, width)
-    grad_added: Array
+    roles: Vector[np.int64]  # of each link
+    reversed_layers: Array3[
+        np.float32
+    ]  # like `layers`, from the gradients at a card's links to its own
+    cards: Array3[np.float32]  # (layers + 1, cards, width) before each layer, and after the last
+    added: Array3[np.float32]  # (layers, cards, width) by each layer
+    linked: Matrix[np.float32]  # (cards, roles * width)
+    grad_cards: Matrix[np.float32]  # (cards, width)
+    grad_added: Matrix[np.float32]
 
 
 @helper
@@ -112,8 +114,8 @@ def _scale(vector: Array, factor: float) -> None:
 def _heads_forward(
     kinds: Array, cards: Array, scorer: Perceptron, critic: Perceptron, moves: Array
 ) -> None:
-    mean, rows, width = critic.values[0][0], scorer.values[0][: len(moves)], cards.shape[1]
-    fill_with_zeros(critic.values[0])
+    mean, rows, width = critic.inputs[0], scorer.inputs[: len(moves)], cards.shape[1]
+    fill_with_zeros(critic.inputs)
     add_rows(mean, cards)
     _scale(mean, 1 / CARDS)
     fill_with_zeros(rows)
@@ -123,7 +125,7 @@ def _heads_forward(
         add_vector(rows[move, KIND * width :], mean, width)
         add_vector(rows[move, KIND * width :], kinds[moves[move, KIND]], width)
     forward(scorer, len(moves))
-    forward(critic, len(critic.values[0]))
+    forward(critic, len(critic.inputs))
 
 
 @helper
@@ -131,8 +133,8 @@ def _heads_backward(
     grad_kinds: Array, grad_cards: Array, scorer: Perceptron, critic: Perceptron, moves: Array
 ) -> None:
     backward(scorer, len(moves), True)
-    backward(critic, len(critic.values[0]), True)
-    mean, rows, width = critic.grad_values[0][0], scorer.grad_values[0], grad_cards.shape[1]
+    backward(critic, len(critic.inputs), True)
+    mean, rows, width = critic.grad_inputs[0], scorer.grad_inputs, grad_cards.shape[1]
     fill_with_zeros(grad_cards)
     for move in range(len(moves)):
         for part in range(KIND):
@@ -149,17 +151,17 @@ def _forward(
     memory: _Memory,
     scorer: Perceptron,
     critic: Perceptron,
-    inputs: Inputs,
-    scores: Array,
-    values: Array,
+    inputs: GraphInputs,
+    scores: Vector[np.float32],
+    values: Vector[np.float32],
 ) -> None:
     for index in range(len(values)):
         start, stop = inputs.bounds[index], inputs.bounds[index + 1]
         _cards_forward(net, memory, inputs.positions[index])
         _heads_forward(net.kinds, memory.cards[-1], scorer, critic, inputs.moves[start:stop])
         for move in range(start, stop):
-            scores[move] = scorer.values[-1][move - start, 0]
-        values[index] = critic.values[-1][0, 0]
+            scores[move] = scorer.outputs[move - start, 0]
+        values[index] = critic.outputs[0, 0]
 
 
 @kernel
@@ -169,23 +171,23 @@ def _backward(
     scorer: Perceptron,
     critic: Perceptron,
     gradients: _Weights,
-    inputs: Inputs,
-    samples: Array,
-    picks: Array,
+    inputs: GraphInputs,
+    samples: Vector[Sample],
+    picks: Vector[np.int64],
     objective: Objective,
-    figures: Array,
+    figures: Vector[np.float64],
 ) -> None:
     for index in picks:
         moves = inputs.moves[inputs.bounds[index] : inputs.bounds[index + 1]]
         _cards_forward(net, memory, inputs.positions[index])
         _heads_forward(net.kinds, memory.cards[-1], scorer, critic, moves)
         scores, grad_scores = (
-            scorer.values[-1][: len(moves), 0],
-            scorer.grad_values[-1][: len(moves), 0],
+            scorer.outputs[: len(moves), 0],
+            scorer.grad_outputs[: len(moves), 0],
         )
-        value = np.float64(critic.values[-1][0, 0])
+        value = np.float64(critic.outputs[0, 0])
         grad_value = loss_backward(objective, samples[index], scores, value, grad_scores, figures)
-        critic.grad_values[-1][0, 0] = grad_value
+        critic.grad_outputs[0, 0] = grad_value
         _heads_backward(gradients.kinds, memory.grad_cards, scorer, critic, moves)
         _cards_backward(gradients, memory, inputs.positions[index])
 
@@ -218,7 +220,7 @@ class GraphPasses(Passes):
         scores, values = (
             np.empty(len(rows), np.float32) for rows in (inputs.moves, inputs.positions)
         )
-        _forward(*self._parts, inputs, scores, values)
+        _forward(*self._parts, GraphInputs(*inputs), scores, values)
         return scores, values
 
     def backward(self, inputs: Inputs, samples: Array, picks: Array, objective: Objective) -> Array:
@@ -229,5 +231,7 @@ class GraphPasses(Passes):
         scorer.transpose()
         critic.transpose()
         figures = np.zeros(len(FIGURES))
-        _backward(*self._parts, self._gradients, inputs, samples, picks, objective, figures)
+        _backward(
+            *self._parts, self._gradients, GraphInputs(*inputs), samples, picks, objective, figures
+        )
         return figures

@@ -1,6 +1,6 @@
 """A position as the hybrid network reads it: linked cards, their groups, and rows for the moves."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -13,7 +13,14 @@ from yukon_agents.networks.hybrid.cards import (
     read_inputs,
 )
 from yukon_agents.networks.passes import Inputs
-from yukon_env.compiled import Array, helper, inline, kernel, stack_array
+from yukon_env.compiled import (
+    Array,
+    Matrix,
+    Vector,
+    inline,
+    kernel,
+    stack_array,
+)
 from yukon_env.encodings import (
     MOVE_FEATURES,
     OUTLOOK_SIZES,
@@ -60,6 +67,7 @@ POSITION = np.dtype(
         ("groups", np.int16, (CARDS, 2)),
     ]
 )
+PositionRow = Annotated[Any, POSITION]
 _NUMBERS = POSITION.itemsize // 2
 _INPUTS_SIZE = INPUTS.itemsize
 _PLACES = HOME + 1
@@ -85,7 +93,7 @@ _NEIGHBOURS = np.array(
 
 
 @inline
-def _link(state: State, unseen: int, row_of: Array, out: Any) -> None:
+def _link(state: State, unseen: int, row_of: Array, out: PositionRow) -> None:
     neighbours = _NEIGHBOURS[int(SAME_SUIT[state.rules])]
     for row in range(out.rows[0]):
         out.links[row, 0] = out.links[row, 1] = NO_CARD
@@ -100,7 +108,7 @@ def _link(state: State, unseen: int, row_of: Array, out: Any) -> None:
 
 
 @inline
-def _read_cards(state: State, unseen: int, row_of: Array, out: Any) -> None:
+def _read_cards(state: State, unseen: int, row_of: Array, out: PositionRow) -> None:
     read, rows = stack_array(_INPUTS_SIZE, np.int8).view(INPUTS)[0], 0
     if not read_inputs(state, unseen, read):
         return
@@ -118,8 +126,10 @@ def _read_cards(state: State, unseen: int, row_of: Array, out: Any) -> None:
     _link(state, unseen, row_of, out)
 
 
-@helper
-def read_position(state: State, unseen: int, actions: Array, out: Any, moves: Array) -> None:
+@kernel
+def read_position(
+    state: State, unseen: int, actions: Vector[np.int16], out: PositionRow, moves: Matrix[np.int8]
+) -> None:
     """Fill in a `POSITION` record, and a row of `moves` for each action.
 
     Where the game is surely lost or surely won, no card gets a row. That saves most of the forward
@@ -153,7 +163,9 @@ def read_position(state: State, unseen: int, actions: Array, out: Any, moves: Ar
 
 
 @kernel
-def _read_each(views: Views, bounds: Array, positions: Array, moves: Array) -> None:
+def _read_each(
+    views: Views, bounds: Vector[np.int64], positions: Vector[PositionRow], moves: Matrix[np.int8]
+) -> None:
     for game in range(len(views.states)):
         own = moves[bounds[game] : bounds[game + 1]]
         actions = views.offered[game, : len(own)]

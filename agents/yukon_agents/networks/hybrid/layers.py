@@ -1,7 +1,5 @@
 """The hybrid network for one position, forwards and backwards. `model.py` is the same in torch."""
 
-from typing import Any, NamedTuple
-
 import numpy as np
 
 from yukon_agents.networks import perceptron
@@ -15,6 +13,7 @@ from yukon_agents.networks.hybrid.inputs import (
     MOVE_CARDS,
     NO_CARD,
     PILES,
+    PositionRow,
 )
 from yukon_agents.networks.matrices import (
     add_matrices,
@@ -27,7 +26,7 @@ from yukon_agents.networks.matrices import (
     relu_backward,
 )
 from yukon_agents.networks.perceptron import Perceptron
-from yukon_env.compiled import Array, helper, inline
+from yukon_env.compiled import Array, Array3, Array4, Matrix, Struct, helper, inline, kernel
 from yukon_env.encodings import FEATURE_SIZES, OUTLOOK_SIZES
 
 # Sums are scaled by this, so that they are about as large as their terms.
@@ -39,36 +38,38 @@ WIN, OTHER = range(2)
 _ROLE_OF = np.array(LINK_ROLES)
 
 
-class Weights(NamedTuple):
+class Weights(Struct):
     """Matrices are (inputs, outputs). Where there are two, one is for piles and one for suits."""
 
-    embeddings: Array
-    links: Array  # (layers, roles * width, width)
-    groups: Array  # (layers, 2, width, width)
-    biases: Array  # (layers, width)
-    group_embeddings: Array
-    summaries: Array  # (2, width, 2 * width)
+    embeddings: Matrix[np.float32]
+    links: Array3[np.float32]  # (layers, roles * width, width)
+    groups: Array4[np.float32]  # (layers, 2, width, width)
+    biases: Matrix[np.float32]  # (layers, width)
+    group_embeddings: Matrix[np.float32]
+    summaries: Array3[np.float32]  # (2, width, 2 * width)
 
 
-class Memory(NamedTuple):
+class Memory(Struct):
     """Of one pass. It holds the values, or else the gradients of the loss at them."""
 
-    cards: Array  # (layers + 1, cards + 1, width) before each layer, and after the last
-    sums: Array  # (layers + 1, groups, width) of those
-    linked: Array  # (layers, cards, roles * width)
-    added: Array  # (layers, cards, width) by each layer
-    messages: Array  # (groups, width) from each group to its cards
-    summaries: Array  # (groups, 2 * width)
+    cards: Array3[
+        np.float32
+    ]  # (layers + 1, cards + 1, width) before each layer, and after the last
+    sums: Array3[np.float32]  # (layers + 1, groups, width) of those
+    linked: Array3[np.float32]  # (layers, cards, roles * width)
+    added: Array3[np.float32]  # (layers, cards, width) by each layer
+    messages: Matrix[np.float32]  # (groups, width) from each group to its cards
+    summaries: Matrix[np.float32]  # (groups, 2 * width)
 
 
-class Net(NamedTuple):
+class Net(Struct):
     weights: Weights
     values: Memory
     critic: Perceptron
     scorer: Perceptron
 
 
-class Gradients(NamedTuple):
+class Gradients(Struct):
     """What only a backward pass needs."""
 
     weights: Weights
@@ -84,7 +85,7 @@ def _scale(matrix: Array) -> None:
 
 
 @helper
-def _pool(cards: Array, position: Any, sums: Array) -> None:
+def _pool(cards: Array, position: PositionRow, sums: Array) -> None:
     """Sum the cards by pile and by suit."""
     fill_with_zeros(sums)
     for row in range(position.rows[0]):
@@ -93,7 +94,7 @@ def _pool(cards: Array, position: Any, sums: Array) -> None:
 
 
 @helper
-def _spread(groups: Array, position: Any, cards: Array) -> None:
+def _spread(groups: Array, position: PositionRow, cards: Array) -> None:
     """Add to each card the vectors of its pile and its suit."""
     for row in range(position.rows[0]):
         for kind in range(2):
@@ -119,7 +120,7 @@ def _back_to_cards(
 
 
 @helper
-def _gather(cards: Array, position: Any, linked: Array) -> None:
+def _gather(cards: Array, position: PositionRow, linked: Array) -> None:
     width = cards.shape[1]
     fill_with_zeros(linked)
     for row in range(len(linked)):
@@ -130,7 +131,7 @@ def _gather(cards: Array, position: Any, linked: Array) -> None:
 
 
 @helper
-def _scatter(linked: Array, position: Any, cards: Array) -> None:
+def _scatter(linked: Array, position: PositionRow, cards: Array) -> None:
     width = cards.shape[1]
     for row in range(len(linked)):
         add_vector(cards[row], linked[row], width)
@@ -141,7 +142,7 @@ def _scatter(linked: Array, position: Any, cards: Array) -> None:
 
 
 @helper
-def _cards_forward(weights: Weights, values: Memory, position: Any) -> None:
+def _cards_forward(weights: Weights, values: Memory, position: PositionRow) -> None:
     cards, rows, width = values.cards, position.rows[0], values.cards.shape[2]
     fill_with_zeros(cards[0, :rows])
     for row in range(rows):
@@ -167,9 +168,9 @@ def _cards_forward(weights: Weights, values: Memory, position: Any) -> None:
 
 
 @helper
-def _cards_backward(values: Memory, into: Gradients, position: Any) -> None:
+def _cards_backward(values: Memory, into: Gradients, position: PositionRow) -> None:
     """From the gradients at the last layer's cards, which lie in `grad_values.cards[0]`."""
-    gradients, grad_values, transposed = into
+    gradients, grad_values, transposed = into.weights, into.grad_values, into.transposed
     rows, cards = position.rows[0], grad_values.cards[0]
     for layer in range(len(gradients.links) - 1, -1, -1):
         added, linked = grad_values.added[0, :rows], grad_values.linked[0, :rows]
@@ -191,8 +192,10 @@ def _cards_backward(values: Memory, into: Gradients, position: Any) -> None:
 
 
 @helper
-def _critic_forward(weights: Weights, values: Memory, critic: Perceptron, position: Any) -> None:
-    summaries, totals, width = values.summaries, critic.values[0][0], values.summaries.shape[1]
+def _critic_forward(
+    weights: Weights, values: Memory, critic: Perceptron, position: PositionRow
+) -> None:
+    summaries, totals, width = values.summaries, critic.inputs[0], values.summaries.shape[1]
     fill_with_zeros(summaries)
     for group in range(GROUPS):
         add_vector(summaries[group], weights.group_embeddings[position.group_indexes[group]], width)
@@ -204,18 +207,20 @@ def _critic_forward(weights: Weights, values: Memory, critic: Perceptron, positi
     _scale(totals)
     for count in range(COUNTS):
         totals[2 * width + count] = np.float32(position.outlook[count]) * COUNT_SCALES[count]
-    perceptron.forward(critic, len(critic.values[0]))
+    perceptron.forward(critic, len(critic.inputs))
 
 
 @helper
-def _critic_backward(values: Memory, critic: Perceptron, into: Gradients, position: Any) -> None:
-    gradients, grad_values, transposed = into
+def _critic_backward(
+    values: Memory, critic: Perceptron, into: Gradients, position: PositionRow
+) -> None:
+    gradients, grad_values, transposed = into.weights, into.grad_values, into.transposed
     summaries, totals, width = (
         grad_values.summaries,
-        critic.grad_values[0][0],
+        critic.grad_inputs[0],
         values.summaries.shape[1],
     )
-    perceptron.backward(critic, len(critic.values[0]), True)
+    perceptron.backward(critic, len(critic.inputs), True)
     _scale(totals)
     fill_with_zeros(summaries)
     add_to_rows(summaries[:PILES], totals[:width])
@@ -231,7 +236,7 @@ def _critic_backward(values: Memory, critic: Perceptron, into: Gradients, positi
 
 @helper
 def _scorer_forward(cards: Array, scorer: Perceptron, moves: Array) -> None:
-    rows, width = scorer.values[0][: len(moves)], cards.shape[1]
+    rows, width = scorer.inputs[: len(moves)], cards.shape[1]
     fill_with_zeros(rows)
     for move in range(len(moves)):
         numbers, features = moves[move], rows[move, MOVE_CARDS * width :]
@@ -245,31 +250,36 @@ def _scorer_forward(cards: Array, scorer: Perceptron, moves: Array) -> None:
 @helper
 def _scorer_backward(cards: Array, scorer: Perceptron, moves: Array) -> None:
     perceptron.backward(scorer, len(moves), True)
-    rows, width = scorer.grad_values[0], cards.shape[1]
+    rows, width = scorer.grad_inputs, cards.shape[1]
     for move in range(len(moves)):
         for part in range(MOVE_CARDS):
             add_vector(cards[moves[move, FEATURES + part]], rows[move, part * width :], width)
 
 
-@helper
-def forward(net: Net, position: Any, moves: Array) -> tuple[Array, Array]:
-    """The moves' scores and the critic's outputs, which last until the next pass."""
+@kernel
+def forward(net: Net, position: PositionRow, moves: Matrix[np.int8]) -> None:
+    """`outputs_of` then gives the results, until the next pass."""
     _cards_forward(net.weights, net.values, position)
     _critic_forward(net.weights, net.values, net.critic, position)
-    net.scorer.values[-1][0, 0] = 0
+    net.scorer.outputs[0, 0] = 0
     if len(moves) > 1:  # A lone move needs no score.
         _scorer_forward(net.values.cards[-1], net.scorer, moves)
-    return net.scorer.values[-1][: len(moves), 0], net.critic.values[-1][0]
+
+
+@inline
+def outputs_of(net: Net, moves: Array) -> tuple[Array, Array]:
+    """The moves' scores and the critic's outputs."""
+    return net.scorer.outputs[: len(moves), 0], net.critic.outputs[0]
 
 
 @inline
 def output_grads(net: Net, moves: Array) -> tuple[Array, Array]:
-    """Where `backward` looks for the loss's gradients at the two results of `forward`."""
-    return net.scorer.grad_values[-1][: len(moves), 0], net.critic.grad_values[-1][0]
+    """Where `backward` looks for the loss's gradients at the two `outputs_of`."""
+    return net.scorer.grad_outputs[: len(moves), 0], net.critic.grad_outputs[0]
 
 
-@helper
-def backward(net: Net, into: Gradients, position: Any, moves: Array) -> None:
+@kernel
+def backward(net: Net, into: Gradients, position: PositionRow, moves: Matrix[np.int8]) -> None:
     """Add to the gradients, just after `forward`."""
     fill_with_zeros(into.grad_values.cards[0])
     if len(moves) > 1:

@@ -1,11 +1,12 @@
 """The hybrid network's passes over many positions, for play and for PPO."""
 
+import dataclasses
 import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from yukon_agents.networks.hybrid.inputs import GROUPS, ROLES, read_hybrid, records
+from yukon_agents.networks.hybrid.inputs import GROUPS, ROLES, PositionRow, read_hybrid, records
 from yukon_agents.networks.hybrid.layers import (
     OTHER,
     WIN,
@@ -16,16 +17,17 @@ from yukon_agents.networks.hybrid.layers import (
     backward,
     forward,
     output_grads,
+    outputs_of,
 )
 from yukon_agents.networks.matrices import aligned_zeros
-from yukon_agents.networks.objective import FIGURES, Objective, loss_backward
+from yukon_agents.networks.objective import FIGURES, Objective, Sample, loss_backward
 from yukon_agents.networks.passes import Inputs, Passes
 from yukon_agents.networks.perceptron import Perceptron
-from yukon_env.compiled import Array, inline, kernel
+from yukon_env.compiled import Array, Matrix, Vector, inline, kernel
 from yukon_env.encodings import Views
 from yukon_env.engine import CARDS, GIVE_UP, Rules
 
-_OWN = len(Weights._fields)
+_OWN = len(dataclasses.fields(Weights))
 _CRITIC, _SCORER = slice(_OWN, _OWN + 4), slice(_OWN + 4, None)
 
 
@@ -36,11 +38,17 @@ def sigmoid(logit: float) -> float:
 
 @kernel
 def _forward(
-    net: Net, bounds: Array, positions: Array, moves: Array, scores: Array, values: Array
+    net: Net,
+    bounds: Vector[np.int64],
+    positions: Vector[PositionRow],
+    moves: Matrix[np.int8],
+    scores: Vector[np.float32],
+    values: Vector[np.float32],
 ) -> None:
     for index in range(len(values)):
         start, stop = bounds[index], bounds[index + 1]
-        own, outputs = forward(net, positions[index], moves[start:stop])
+        forward(net, positions[index], moves[start:stop])
+        own, outputs = outputs_of(net, moves[start:stop])
         for move in range(start, stop):
             scores[move] = own[move - start]
         values[index] = sigmoid(outputs[WIN]) + outputs[OTHER]
@@ -50,17 +58,18 @@ def _forward(
 def _backward(
     net: Net,
     into: Gradients,
-    bounds: Array,
-    positions: Array,
-    moves: Array,
-    samples: Array,
-    picks: Array,
+    bounds: Vector[np.int64],
+    positions: Vector[PositionRow],
+    moves: Matrix[np.int8],
+    samples: Vector[Sample],
+    picks: Vector[np.int64],
     objective: Objective,
-    figures: Array,
+    figures: Vector[np.float64],
 ) -> None:
     for index in picks:
         own = moves[bounds[index] : bounds[index + 1]]
-        scores, outputs = forward(net, positions[index], own)
+        forward(net, positions[index], own)
+        scores, outputs = outputs_of(net, own)
         grad_scores, grad_outputs = output_grads(net, own)
         probability = sigmoid(outputs[WIN])
         value = probability + outputs[OTHER]
@@ -93,7 +102,8 @@ class HybridPasses(Passes):
         critic = Perceptron.on(self.weights[_CRITIC], self.gradients[_CRITIC], 1)
         scorer = Perceptron.on(self.weights[_SCORER], self.gradients[_SCORER], rules.max_moves)
         self.net = Net(own, _memory(layers, width), critic, scorer)
-        transposed = own._replace(
+        transposed = dataclasses.replace(
+            own,
             links=aligned_zeros(*own.links.mT.shape),
             groups=aligned_zeros(*own.groups.shape),
             summaries=aligned_zeros(*own.summaries.mT.shape),

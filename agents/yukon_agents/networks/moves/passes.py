@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from yukon_agents.networks.objective import FIGURES, Objective, logsumexp, loss_backward
+from yukon_agents.networks.objective import FIGURES, Objective, Sample, logsumexp, loss_backward
 from yukon_agents.networks.passes import Inputs, Passes
 from yukon_agents.networks.perceptron import Perceptron, backward, forward
-from yukon_env.compiled import Array, helper, inline, kernel
+from yukon_env.compiled import Array, Matrix, Vector, helper, inline, kernel
 from yukon_env.encodings import FEATURE_SIZES, Views, describe_offered
 from yukon_env.engine import Rules
 
@@ -20,12 +20,12 @@ _BLOCK = 16
 
 
 @helper
-def _forward_block(net: Perceptron, inputs: Inputs, picks: Array) -> int:
+def _forward_block(net: Perceptron, bounds: Array, moves: Array, picks: Array) -> int:
     """Returns how many rows the picked positions' moves take."""
-    rows, features = 0, net.values[0]
+    rows, features = 0, net.inputs
     for position in picks:
-        for move in range(inputs.bounds[position], inputs.bounds[position + 1]):
-            row, numbers = features[rows], inputs.moves[move]
+        for move in range(bounds[position], bounds[position + 1]):
+            row, numbers = features[rows], moves[move]
             for index in range(_FEATURES):
                 row[index] = np.float32(numbers[index]) * _SCALES[index]
             rows += 1
@@ -44,32 +44,40 @@ def _value(outputs: Array, grad_outputs: Array) -> float:
 
 
 @kernel
-def _forward(net: Perceptron, inputs: Inputs, picks: Array, scores: Array, values: Array) -> None:
-    bounds, outputs = inputs.bounds, net.values[-1]
+def _forward(
+    net: Perceptron,
+    bounds: Vector[np.int64],
+    moves: Matrix[np.int8],
+    picks: Vector[np.int64],
+    scores: Vector[np.float32],
+    values: Vector[np.float32],
+) -> None:
+    outputs = net.outputs
     for first in range(0, len(picks), _BLOCK):
         block = picks[first : first + _BLOCK]
-        for row in range(_forward_block(net, inputs, block)):
+        for row in range(_forward_block(net, bounds, moves, block)):
             scores[bounds[first] + row] = outputs[row, _SCORE]
         for position in block:
             start, stop = bounds[position] - bounds[first], bounds[position + 1] - bounds[first]
-            values[position] = _value(outputs[start:stop], net.grad_values[-1])
+            values[position] = _value(outputs[start:stop], net.grad_outputs)
 
 
 @kernel
 def _backward(
     net: Perceptron,
-    inputs: Inputs,
-    samples: Array,
-    picks: Array,
+    bounds: Vector[np.int64],
+    moves: Matrix[np.int8],
+    samples: Vector[Sample],
+    picks: Vector[np.int64],
     objective: Objective,
-    figures: Array,
+    figures: Vector[np.float64],
 ) -> None:
     for first in range(0, len(picks), _BLOCK):
         block, start = picks[first : first + _BLOCK], 0
-        rows = _forward_block(net, inputs, block)
+        rows = _forward_block(net, bounds, moves, block)
         for position in block:
-            stop = start + inputs.bounds[position + 1] - inputs.bounds[position]
-            outputs, grad_outputs = net.values[-1][start:stop], net.grad_values[-1][start:stop]
+            stop = start + bounds[position + 1] - bounds[position]
+            outputs, grad_outputs = net.outputs[start:stop], net.grad_outputs[start:stop]
             value, sample = _value(outputs, grad_outputs), samples[position]
             grad_value = loss_backward(
                 objective, sample, outputs[:, _SCORE], value, grad_outputs[:, _SCORE], figures
@@ -93,11 +101,11 @@ class MovesPasses(Passes):
         scores, values = (
             np.empty(len(rows), np.float32) for rows in (inputs.moves, inputs.positions)
         )
-        _forward(self._net, inputs, np.arange(len(values)), scores, values)
+        _forward(self._net, inputs.bounds, inputs.moves, np.arange(len(values)), scores, values)
         return scores, values
 
     def backward(self, inputs: Inputs, samples: Array, picks: Array, objective: Objective) -> Array:
         figures = np.zeros(len(FIGURES))
         self._net.transpose()
-        _backward(self._net, inputs, samples, picks, objective, figures)
+        _backward(self._net, inputs.bounds, inputs.moves, samples, picks, objective, figures)
         return figures

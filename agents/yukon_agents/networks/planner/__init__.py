@@ -1,7 +1,7 @@
 """`planner`: the hybrid network as the planner trains it, whose value is the chance of winning."""
 
 from types import MappingProxyType
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -12,14 +12,18 @@ from yukon_agents.networks.planner.format_1 import is_format_1, upgraded
 from yukon_agents.networks.planner.guide import Guide, evaluate
 from yukon_agents.storage.checkpoint import Checkpoint, prefixed, under
 from yukon_agents.storage.parts import UserCode
-from yukon_env.compiled import Array, kernel
+from yukon_env.compiled import Array, Array3, Array4, Matrix, Struct, Vector, kernel
 from yukon_env.encodings import Views, offered_count
-from yukon_env.engine import Rules, face_down_cards
+from yukon_env.engine import Rules, State, face_down_cards
 
 
 @kernel
 def _evaluate_each(
-    states: Array, offered: Array, guide: Guide, scores: Array, values: Array
+    states: Vector[State],
+    offered: Matrix[np.int16],
+    guide: Guide,
+    scores: Matrix[np.float32],
+    values: Vector[np.float32],
 ) -> None:
     for game in range(len(states)):
         state, actions = states[game], offered[game, : offered_count(offered[game])]

@@ -1,31 +1,34 @@
 """The network as a search calls it: one position at a time, from compiled code."""
 
-from typing import NamedTuple
+import numpy as np
 
-from yukon_agents.networks.hybrid.inputs import HOPELESS, read_position
-from yukon_agents.networks.hybrid.layers import WIN, Net, forward
+from yukon_agents.networks.hybrid.inputs import HOPELESS, PositionRow, read_position
+from yukon_agents.networks.hybrid.layers import WIN, Net, forward, outputs_of
 from yukon_agents.networks.hybrid.passes import sigmoid
-from yukon_env.compiled import Array, kernel
+from yukon_env.compiled import Matrix, Struct, Vector, kernel
 from yukon_env.engine import State
 
 
-class Guide(NamedTuple):
+class Guide(Struct):
     """A network and room for its inputs. Each thread needs its own."""
 
     net: Net
-    positions: Array  # one `POSITION`
-    moves: Array
+    positions: Vector[PositionRow]  # of one
+    moves: Matrix[np.int8]
 
 
 @kernel
-def evaluate(state: State, unseen: int, actions: Array, guide: Guide, scores: Array) -> float:
+def evaluate(
+    state: State, unseen: int, actions: Vector[np.int16], guide: Guide, scores: Vector[np.float32]
+) -> float:
     """Fill in a score for each action, and return the chance of winning.
 
     A chance is 0 only where the game is lost wherever the `unseen` cards lie.
     """
     position, moves = guide.positions[0], guide.moves[: len(actions)]
     read_position(state, unseen, actions, position, moves)
-    own, outputs = forward(guide.net, position, moves)
+    forward(guide.net, position, moves)
+    own, outputs = outputs_of(guide.net, moves)
     for slot in range(len(actions)):
         scores[slot] = own[slot]
     if position.rows[0] == 0:

@@ -29,7 +29,7 @@ class PlannerWeights(NamedWeights, nn.Module):
             head[..., OTHER] = 0
 
     def trainable(self) -> list[nn.Parameter]:
-        """The parameters to train: only the critic's if there is a policy, which must not change."""
+        """Only the critic's parameters if there is a policy, which must not change."""
         names = _CRITIC if self.weights["score"].any() else list(self.weights)
         return [self.weights[name] for name in names]
 

@@ -1,8 +1,11 @@
 """Guessing the unseen cards, and evaluating leaves by solving them under such guesses."""
 
+import numpy as np
+
 from yukon_agents.players.planning.tree import Tree
 from yukon_env.compiled import (
     Array,
+    Vector,
     bit_count,
     draw_below,
     helper,
@@ -29,7 +32,12 @@ def draw_card(cards: int, stream: int) -> tuple[int, int]:
 
 @kernel
 def sample_wins(
-    leaves: Array, stream: int, effort: int, work: Tree, solver: Workspace, wins: Array
+    leaves: Vector[np.int64],
+    stream: int,
+    effort: int,
+    work: Tree,
+    solver: Workspace,
+    wins: Vector[np.float64],
 ) -> None:
     """Count in `wins` the shuffles that each leaf wins, until `effort` positions are spent."""
     world, unseen = stack_copy(work.states[0]), face_down_cards(work.states[0])

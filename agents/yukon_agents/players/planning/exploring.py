@@ -14,7 +14,16 @@ from yukon_agents.networks.planner import Guide, evaluate
 from yukon_agents.players.planning.determinisation import draw_card, largest
 from yukon_agents.players.planning.heap import pop, push
 from yukon_agents.players.planning.tree import Tree, add_child, begin, is_leaf, worthwhile_moves
-from yukon_env.compiled import Array, bit_count, inline, kernel, lowest_bit, stack_array, stack_copy
+from yukon_env.compiled import (
+    Array,
+    Vector,
+    bit_count,
+    inline,
+    kernel,
+    lowest_bit,
+    stack_array,
+    stack_copy,
+)
 from yukon_env.engine import MAX_MOVES, State, exchange, face_down_cards, key_after
 
 REGRET_PRICE = 0.02
@@ -78,7 +87,7 @@ def _open(node: int, offered: Array, guide: Guide, work: Tree, waiting: int) -> 
 
 @kernel
 def explore(
-    start: State, offered: Array, guide: Guide, limit: int, draws: int, work: Tree
+    start: State, offered: Vector[np.int16], guide: Guide, limit: int, draws: int, work: Tree
 ) -> tuple[int, int]:
     """Make the most promising move of any node, until the network has evaluated `limit` positions.
 

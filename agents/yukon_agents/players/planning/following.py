@@ -1,13 +1,14 @@
 """Players that plan a line of moves up to the next turned card, and then follow it."""
 
 from abc import abstractmethod
+from typing import Annotated, Any
 
 import numpy as np
 
 from yukon_agents.players.base import BuiltInPlayer
 from yukon_agents.players.greedy import greedy_move
 from yukon_agents.players.planning.tree import Tree
-from yukon_env.compiled import Array, bit_count, kernel
+from yukon_env.compiled import Array, Matrix, Vector, bit_count, kernel
 from yukon_env.encodings import Views, offered_count
 from yukon_env.engine import GIVE_UP, Rules, State, card_of, key_after, turns_a_card
 from yukon_env.errors import whole_number
@@ -29,7 +30,7 @@ _NEEDS_A_PLAN = -1
 
 
 @kernel
-def line_to(leaf: int, work: Tree, line: Array) -> int:
+def line_to(leaf: int, work: Tree, line: Vector[np.int16]) -> int:
     """Write the moves that lead to a leaf, or none if they do not fit, and return how many."""
     length, node = 0, leaf
     while node:
@@ -42,7 +43,9 @@ def line_to(leaf: int, work: Tree, line: Array) -> int:
 
 
 @kernel
-def line_to_a_win(state: State, unseen: int, work: Workspace, line: Array) -> tuple[int, bool]:
+def line_to_a_win(
+    state: State, unseen: int, work: Workspace, line: Vector[np.int16]
+) -> tuple[int, bool]:
     """Write the solver's win, if at most one card is unseen and so the position is known.
 
     Returns its length, and whether the solver ran out of room.
@@ -60,7 +63,12 @@ def line_to_a_win(state: State, unseen: int, work: Workspace, line: Array) -> tu
 
 @kernel
 def _follow(
-    states: Array, offered: Array, streams: Array, games: Array, plans: Array, actions: Array
+    states: Vector[State],
+    offered: Matrix[np.int16],
+    streams: Vector[np.int64],
+    games: Vector[np.int64],
+    plans: Vector[Annotated[Any, _PLAN]],
+    actions: Vector[np.int64],
 ) -> None:
     """Take the next move of each game's plan, for the rows that have no action yet."""
     for row in range(len(games)):

@@ -7,7 +7,7 @@ from yukon_agents.players.planning.determinisation import sample_wins
 from yukon_agents.players.planning.exploring import REGRET_PRICE, explore
 from yukon_agents.players.planning.tree import NO_MOVES, new_tree
 from yukon_agents.players.planning.values import outcomes_of, values_of
-from yukon_env.compiled import Array, kernel
+from yukon_env.compiled import Array, Vector, kernel
 from yukon_env.engine import DECK, ONE_PARENT, State, card_of
 from yukon_env.solver import new_workspace, stuck_cards
 
@@ -27,7 +27,9 @@ _SOLVER_STATES_AN_EFFORT = 12
 
 
 @kernel
-def _tell_apart(states: Array, moves: Array, cards: Array, stuck: Array) -> None:
+def _tell_apart(
+    states: Vector[State], moves: Vector[np.int16], cards: Vector[np.int64], stuck: Vector[np.int64]
+) -> None:
     """For each leaf, the card that its last move lifts, and the stuck cards that twins share."""
     for index in range(len(states)):
         cards[index], stuck[index] = card_of(moves[index]), stuck_cards(states[index])

@@ -9,7 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from yukon_env.compiled import Array, helper, inline, keyset, overwrite, stack_array
+from yukon_env.compiled import (
+    Array,
+    Vector,
+    helper,
+    inline,
+    keyset,
+    overwrite,
+    stack_array,
+)
 from yukon_env.engine import (
     FOUNDATION,
     GIVE_UP,
@@ -33,15 +41,17 @@ NO_MOVES = np.empty(0, np.int16)
 class Tree(NamedTuple):
     """The memory of one search. Node 0 is its start."""
 
-    states: Array
-    keys: Array
-    parents: Array
-    moves: Array  # the move that led to each node
-    table: Array
-    table_size: Array
-    values: Array  # the network's estimate for each node
-    regrets: Array  # how far the moves to each node fell short of the policy's favourites
-    queue: Array  # moves that are yet to be made
+    states: Vector[State]
+    keys: Vector[np.int64]
+    parents: Vector[np.int32]
+    moves: Vector[np.int16]  # the move that led to each node
+    table: Vector[np.int64]
+    table_size: Vector[np.int64]
+    values: Vector[np.float64]  # the network's estimate for each node
+    regrets: Vector[
+        np.float64
+    ]  # how far the moves to each node fell short of the policy's favourites
+    queue: Vector[np.int64]  # moves that are yet to be made
 
 
 def new_tree(capacity: int) -> Tree:

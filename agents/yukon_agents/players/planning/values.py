@@ -5,8 +5,8 @@ import numpy as np
 from yukon_agents.networks.planner import Guide
 from yukon_agents.players.planning.exploring import explore, state_value
 from yukon_agents.players.planning.tree import Tree
-from yukon_env.compiled import Array, kernel, lowest_bit
-from yukon_env.engine import CARDS, STATE, exchange, face_down_cards
+from yukon_env.compiled import Array, Matrix, Vector, kernel, lowest_bit
+from yukon_env.engine import CARDS, STATE, State, exchange, face_down_cards
 from yukon_env.solver import Verdict, solve_states
 
 _ENDING_STATES = 1000
@@ -17,14 +17,19 @@ _SEARCH_WEIGHT = 0.6
 
 
 @kernel
-def _evaluate_each(states: Array, guide: Guide, values: Array) -> None:
+def _evaluate_each(states: Vector[State], guide: Guide, values: Vector[np.float64]) -> None:
     for index in range(len(states)):
         values[index] = state_value(states[index], face_down_cards(states[index]), guide)
 
 
 @kernel
 def _search_each(
-    states: Array, guide: Guide, limit: int, draws: int, work: Tree, values: Array
+    states: Vector[State],
+    guide: Guide,
+    limit: int,
+    draws: int,
+    work: Tree,
+    values: Vector[np.float64],
 ) -> None:
     for index in range(len(states)):
         leaf = explore(states[index], work.moves[:0], guide, limit, draws, work)[0]
@@ -33,7 +38,9 @@ def _search_each(
 
 
 @kernel
-def _turn_each(leaves: Array, unseen: int, cards: Array, outcomes: Array) -> None:
+def _turn_each(
+    leaves: Vector[State], unseen: int, cards: Vector[np.int64], outcomes: Matrix[State]
+) -> None:
     for row in range(len(leaves)):
         turned = lowest_bit(unseen & leaves[row].face_up)
         for slot in range(len(cards)):
