@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: train test lint docs
+.PHONY: train test quick lint docs wheel
 
 train: .venv/.core
 	$(BIN)/python train.py $(if $(findstring --threads,$(ARGS))$(findstring --resume,$(ARGS)),,--threads all) $(ARGS)
@@ -18,6 +18,11 @@ lint: .venv/.dev
 
 docs: .venv/.dev
 	PATH="$(CURDIR)/$(BIN):$$PATH" NO_MKDOCS_2_WARNING=1 mkdocs build
+
+wheel: .venv/.core
+	rm -rf build/kernels
+	$(BIN)/python -m yukon_agents.compiling build/kernels
+	YUKON_WHEEL_KERNELS="$(CURDIR)/build/kernels" $(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .
 
 .venv/.core: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

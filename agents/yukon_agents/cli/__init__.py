@@ -14,7 +14,7 @@ from importlib import metadata
 
 from cyclopts import App, CycloptsError, Parameter
 
-from yukon_agents.cli import inspecting, measuring, training
+from yukon_agents.cli import compiling, inspecting, measuring, training
 from yukon_agents.support.console import say
 
 _FAILED = 2
@@ -45,6 +45,7 @@ def _app() -> App:
         inspecting.hint,
         measuring.export,
         training.plot,
+        compiling.compile,
     )
     for order, command in enumerate(commands):
         app.command(command, sort_key=order, version=_version)

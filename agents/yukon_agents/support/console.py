@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator
 from rich.console import Console
 
 _REDRAW_SECONDS = 0.2
-_LOG_SECONDS = 15
 
 
 def printable(text: str) -> str:
@@ -36,7 +35,7 @@ def plain_console(*, stderr: bool = False) -> Console:
 
 @contextlib.contextmanager
 def progress_bar(
-    label: str, start: float = 0, quiet: bool = False
+    label: str, start: float = 0, quiet: bool = False, log_seconds: float = 15
 ) -> Iterator[Callable[[float, str], None]]:
     """Gives `show(fraction, note)`. Off a terminal, it writes a line now and then instead."""
     from rich import progress
@@ -59,7 +58,7 @@ def progress_bar(
 
     def show(fraction: float, note: str) -> None:
         nonlocal shown
-        if time.monotonic() - shown >= (_LOG_SECONDS if bar.disable else _REDRAW_SECONDS):
+        if time.monotonic() - shown >= (log_seconds if bar.disable else _REDRAW_SECONDS):
             shown = time.monotonic()
             bar.update(task, completed=fraction, description=note, refresh=True)
             if bar.disable and not quiet:

@@ -2,9 +2,9 @@
 
 import math
 import time
+from typing import TYPE_CHECKING
 
 import numpy as np
-from stable_baselines3.common.buffers import RolloutBuffer
 
 from yukon_agents.networks.objective import SAMPLE, Objective, Sample, logsumexp
 from yukon_agents.networks.passes import Inputs, Passes
@@ -12,6 +12,9 @@ from yukon_agents.training.luck import other_outcomes
 from yukon_env.compiled import Array, Matrix, Vector, kernel
 from yukon_env.encodings import read_views
 from yukon_env.envs import Batch, End, Step
+
+if TYPE_CHECKING:
+    from stable_baselines3.common.buffers import RolloutBuffer
 
 
 @kernel
@@ -91,7 +94,7 @@ class Rollout:
         luck: Array = (others * real - self._other_values) / (others + 1)
         return luck
 
-    def take_targets(self, buffer: RolloutBuffer) -> None:
+    def take_targets(self, buffer: "RolloutBuffer") -> None:
         self.samples["advantage"] = buffer.advantages[:, self.games]
         self.samples["target"] = buffer.returns[:, self.games]
 
