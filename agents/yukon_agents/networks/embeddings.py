@@ -2,25 +2,11 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from yukon_env.compiled import Matrix, kernel
-
-
-@kernel
-def _spread(
-    indexes: Matrix[np.int32] | Matrix[np.int64],
-    gradients: Matrix[np.float32],
-    table: Matrix[np.float32],
-) -> None:
-    for row in range(len(indexes)):
-        for index in indexes[row]:
-            target, source = table[index], gradients[row]
-            for unit in range(len(source)):
-                target[unit] += source[unit]
+from yukon_agents.networks.layers import add_embedding_gradients
 
 
 class _SumOfEmbeddings(torch.autograd.Function):
@@ -32,7 +18,8 @@ class _SumOfEmbeddings(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, gradients: Tensor) -> tuple[None, Tensor]:
         table = torch.zeros(context.shape)
-        _spread(context.indexes.numpy(), gradients.contiguous().numpy(), table.numpy())
+        indexes = context.indexes.long().contiguous().numpy()
+        add_embedding_gradients(indexes, gradients.contiguous().numpy(), table.numpy())
         return None, table
 
 

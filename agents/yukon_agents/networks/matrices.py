@@ -110,6 +110,13 @@ def fill_with_zeros(matrix: Array) -> None:
 
 
 @helper
+def scale(matrix: Array, factor: float) -> None:
+    numbers = matrix.flat
+    for index in range(matrix.size):
+        numbers[index] *= np.float32(factor)
+
+
+@helper
 def add_matrices(left: Array, right: Array, total: Array) -> None:
     first, second, numbers = left.flat, right.flat, total.flat
     for index in range(total.size):

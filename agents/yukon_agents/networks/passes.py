@@ -28,6 +28,10 @@ class Inputs(NamedTuple):
         _, positions, moves = zip(*parts, strict=True)
         return cls(counts.cumsum(), np.concatenate(positions), np.concatenate(moves))
 
+    def empty_outputs(self) -> tuple[Array, Array]:
+        """Room for a score for each move, and a value for each position."""
+        return np.empty(len(self.moves), np.float32), np.empty(len(self.positions), np.float32)
+
 
 def _laid_out(shapes: Sequence[tuple[int, ...]]) -> tuple[Array, list[Array]]:
     """One flat array, and a view into it of each shape."""

@@ -56,11 +56,6 @@ class Perceptron(Struct):
         )
         return cls(layers, values[0], values[-1], grads[0], grads[-1])
 
-    def transpose(self) -> None:
-        """Call this after the weights change, before a backward pass."""
-        for layer in self.layers:
-            layer.transposed[:] = layer.weight.T
-
 
 @kernel
 def forward(net: Perceptron, rows: int) -> None:

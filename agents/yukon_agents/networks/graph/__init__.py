@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from yukon_agents.networks.base import Network, by_slot
-from yukon_agents.networks.graph.inputs import EMBEDDINGS, MOVE_KINDS, ROLES
+from yukon_agents.networks.graph.inputs import EMBEDDINGS, MOVE_KINDS
 from yukon_agents.networks.graph.passes import GraphPasses
+from yukon_agents.networks.layers import ROLES
 from yukon_agents.storage.checkpoint import Checkpoint, under
 from yukon_agents.storage.parts import UserCode
 from yukon_env.compiled import Array

@@ -48,8 +48,7 @@ KIND = 3
 # A card is linked to itself, the cards just beneath and on it, its higher neighbours and its lower
 # ones. Links wrap around: a column's top card is linked to its deepest seen one, and a King to an
 # Ace. So each link is a permutation of the cards, and the link of the opposite role is its inverse.
-ROLES, _FIXED_LINKS = 5, 3
-OPPOSITE_ROLES = (0, 2, 1, 4, 3)
+_FIXED_LINKS = 3
 
 
 @functools.cache

@@ -10,8 +10,9 @@ from yukon_agents.networks.buffer import InputsBuffer
 from yukon_agents.networks.cards import CardsPolicy, random_weights
 from yukon_agents.networks.embeddings import sum_of_embeddings
 from yukon_agents.networks.graph import shapes_of
-from yukon_agents.networks.graph.inputs import KIND, ROLES, TABLES, link_roles, read_graph
+from yukon_agents.networks.graph.inputs import KIND, TABLES, link_roles, read_graph
 from yukon_agents.networks.graph.passes import GraphPasses
+from yukon_agents.networks.layers import ROLES
 from yukon_agents.networks.masked import Evaluation, by_position
 from yukon_agents.networks.passes import Inputs, Passes
 from yukon_env.compiled import Array

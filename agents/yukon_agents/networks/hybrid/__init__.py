@@ -17,9 +17,9 @@ from yukon_agents.networks.hybrid.inputs import (
     FEATURES,
     GROUP_EMBEDDINGS,
     MOVE_CARDS,
-    ROLES,
 )
 from yukon_agents.networks.hybrid.passes import HybridPasses
+from yukon_agents.networks.layers import ROLES
 from yukon_agents.storage.checkpoint import Arrays, Checkpoint, under
 from yukon_agents.storage.parts import UserCode
 from yukon_env.compiled import Array

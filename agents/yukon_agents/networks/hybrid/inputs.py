@@ -45,8 +45,7 @@ from yukon_env.engine import (
 
 GROUPS = PILES + 4  # and the suits
 GROUP_EMBEDDINGS = PILE_EMBEDDINGS + SUIT_EMBEDDINGS
-# A card reads itself, the cards just beneath and on it, its higher neighbours and its lower ones.
-ROLES = 5
+# The card beneath, the card on it, two higher neighbours and two lower ones.
 LINK_ROLES = (1, 2, 3, 3, 4, 4)
 LINKS = len(LINK_ROLES)
 # The row of a card that is missing or at home. Its vector is zero.

@@ -7,16 +7,20 @@ from yukon_agents.networks.hybrid.inputs import (
     COUNTS,
     FEATURES,
     GROUPS,
-    INDEXES_A_CARD,
-    LINK_ROLES,
-    LINKS,
     MOVE_CARDS,
-    NO_CARD,
     PILES,
     PositionRow,
 )
+from yukon_agents.networks.layers import (
+    LinkLayer,
+    embed,
+    embed_backward,
+    link,
+    link_backward,
+    pick,
+    pick_backward,
+)
 from yukon_agents.networks.matrices import (
-    add_matrices,
     add_product,
     add_rows,
     add_to_rows,
@@ -24,6 +28,7 @@ from yukon_agents.networks.matrices import (
     fill_with_zeros,
     relu,
     relu_backward,
+    scale,
 )
 from yukon_agents.networks.perceptron import Perceptron
 from yukon_env.compiled import Array, Array3, Array4, Matrix, Struct, helper, inline, kernel
@@ -35,7 +40,6 @@ FEATURE_SCALES = 1 / FEATURE_SIZES
 COUNT_SCALES = 1 / np.array(list(OUTLOOK_SIZES.values()), np.float32)
 # The critic's outputs.
 WIN, OTHER = range(2)
-_ROLE_OF = np.array(LINK_ROLES)
 
 
 class Weights(Struct):
@@ -56,8 +60,6 @@ class Memory(Struct):
         np.float32
     ]  # (layers + 1, cards + 1, width) before each layer, and after the last
     sums: Array3[np.float32]  # (layers + 1, groups, width) of those
-    linked: Array3[np.float32]  # (layers, cards, roles * width)
-    added: Array3[np.float32]  # (layers, cards, width) by each layer
     messages: Matrix[np.float32]  # (groups, width) from each group to its cards
     summaries: Matrix[np.float32]  # (groups, 2 * width)
 
@@ -65,6 +67,7 @@ class Memory(Struct):
 class Net(Struct):
     weights: Weights
     values: Memory
+    layers: tuple[LinkLayer, ...]
     critic: Perceptron
     scorer: Perceptron
 
@@ -75,13 +78,6 @@ class Gradients(Struct):
     weights: Weights
     grad_values: Memory
     transposed: Weights
-
-
-@inline
-def _scale(matrix: Array) -> None:
-    numbers = matrix.flat
-    for index in range(matrix.size):
-        numbers[index] *= np.float32(SUM_SCALE)
 
 
 @helper
@@ -116,79 +112,42 @@ def _back_to_cards(
     add_product(sums[PILES:].T, grad_total[PILES:], gradients[1])
     fill_with_zeros(grad_sums)
     _add_group_products(grad_total, transposed, grad_sums)
-    _scale(grad_sums)
+    scale(grad_sums, SUM_SCALE)
 
 
 @helper
-def _gather(cards: Array, position: PositionRow, linked: Array) -> None:
-    width = cards.shape[1]
-    fill_with_zeros(linked)
-    for row in range(len(linked)):
-        add_vector(linked[row], cards[row], width)
-        for link in range(LINKS):
-            other = np.uint8(position.links[row, link])
-            add_vector(linked[row, _ROLE_OF[link] * width :], cards[other], width)
-
-
-@helper
-def _scatter(linked: Array, position: PositionRow, cards: Array) -> None:
-    width = cards.shape[1]
-    for row in range(len(linked)):
-        add_vector(cards[row], linked[row], width)
-        for link in range(LINKS):
-            other = np.uint8(position.links[row, link])
-            if other != NO_CARD:
-                add_vector(cards[other], linked[row, _ROLE_OF[link] * width :], width)
-
-
-@helper
-def _cards_forward(weights: Weights, values: Memory, position: PositionRow) -> None:
-    cards, rows, width = values.cards, position.rows[0], values.cards.shape[2]
-    fill_with_zeros(cards[0, :rows])
-    for row in range(rows):
-        for table in range(INDEXES_A_CARD):
-            index = np.uint16(position.indexes[row, table])
-            add_vector(cards[0, row], weights.embeddings[index], width)
-    relu(cards[0, :rows])
-    for layer in range(len(cards)):
-        _pool(cards[layer], position, values.sums[layer])
-        _scale(values.sums[layer])
-        if layer == len(weights.links) or not rows:
+def _cards_forward(net: Net, position: PositionRow) -> None:
+    weights, values, rows = net.weights, net.values, position.rows[0]
+    embed(position.indexes, weights.embeddings, values.cards[0, :rows])
+    relu(values.cards[0, :rows])
+    for layer in range(len(values.cards)):
+        _pool(values.cards[layer], position, values.sums[layer])
+        scale(values.sums[layer], SUM_SCALE)
+        if layer == len(net.layers) or not rows:
             continue
-        added, linked = values.added[layer, :rows], values.linked[layer, :rows]
         fill_with_zeros(values.messages)
         add_to_rows(values.messages[:PILES], weights.biases[layer])
         _add_group_products(values.sums[layer], weights.groups[layer], values.messages)
+        added = net.layers[layer].added[:rows]
         fill_with_zeros(added)
         _spread(values.messages, position, added)
-        _gather(cards[layer], position, linked)
-        add_product(linked, weights.links[layer], added)
-        relu(added)
-        add_matrices(cards[layer, :rows], added, cards[layer + 1, :rows])
+        link(net.layers[layer], position.links[:rows])
 
 
 @helper
-def _cards_backward(values: Memory, into: Gradients, position: PositionRow) -> None:
+def _cards_backward(net: Net, into: Gradients, position: PositionRow) -> None:
     """From the gradients at the last layer's cards, which lie in `grad_values.cards[0]`."""
-    gradients, grad_values, transposed = into.weights, into.grad_values, into.transposed
-    rows, cards = position.rows[0], grad_values.cards[0]
-    for layer in range(len(gradients.links) - 1, -1, -1):
-        added, linked = grad_values.added[0, :rows], grad_values.linked[0, :rows]
-        relu_backward(cards[:rows], values.added[layer, :rows], added)
-        add_product(values.linked[layer, :rows].T, added, gradients.links[layer])
-        fill_with_zeros(linked)
-        add_product(added, transposed.links[layer], linked)
-        _scatter(linked, position, cards)
-        _pool(added, position, grad_values.messages)
+    gradients, grad_values, values = into.weights, into.grad_values, net.values
+    rows, grad_cards = position.rows[0], grad_values.cards[0]
+    for layer in range(len(net.layers) - 1, -1, -1):
+        link_backward(net.layers[layer], position.links[:rows], grad_cards)
+        _pool(net.layers[layer].added, position, grad_values.messages)
         add_rows(gradients.biases[layer], grad_values.messages[:PILES])
-        matrices = transposed.groups[layer], gradients.groups[layer]
+        matrices = into.transposed.groups[layer], gradients.groups[layer]
         _back_to_cards(values.sums[layer], grad_values.messages, *matrices, grad_values.sums[0])
-        _spread(grad_values.sums[0], position, cards)
-    relu_backward(cards[:rows], values.cards[0, :rows], cards[:rows])
-    for row in range(rows):
-        for table in range(INDEXES_A_CARD):
-            index = np.uint16(position.indexes[row, table])
-            add_vector(gradients.embeddings[index], cards[row], cards.shape[1])
+        _spread(grad_values.sums[0], position, grad_cards)
+    relu_backward(grad_cards[:rows], values.cards[0, :rows], grad_cards[:rows])
+    embed_backward(position.indexes, grad_cards[:rows], gradients.embeddings)
 
 
 @helper
@@ -204,7 +163,7 @@ def _critic_forward(
     fill_with_zeros(totals)
     add_rows(totals[:width], summaries[:PILES])
     add_rows(totals[width : 2 * width], summaries[PILES:])
-    _scale(totals)
+    scale(totals, SUM_SCALE)
     for count in range(COUNTS):
         totals[2 * width + count] = np.float32(position.outlook[count]) * COUNT_SCALES[count]
     perceptron.forward(critic, len(critic.inputs))
@@ -221,7 +180,7 @@ def _critic_backward(
         values.summaries.shape[1],
     )
     perceptron.backward(critic, len(critic.inputs), True)
-    _scale(totals)
+    scale(totals, SUM_SCALE)
     fill_with_zeros(summaries)
     add_to_rows(summaries[:PILES], totals[:width])
     add_to_rows(summaries[PILES:], totals[width : 2 * width])
@@ -238,28 +197,18 @@ def _critic_backward(
 def _scorer_forward(cards: Array, scorer: Perceptron, moves: Array) -> None:
     rows, width = scorer.inputs[: len(moves)], cards.shape[1]
     fill_with_zeros(rows)
+    pick(cards, moves[:, FEATURES:], rows)
     for move in range(len(moves)):
         numbers, features = moves[move], rows[move, MOVE_CARDS * width :]
-        for part in range(MOVE_CARDS):
-            add_vector(rows[move, part * width :], cards[numbers[FEATURES + part]], width)
         for index in range(FEATURES):
             features[index] = np.float32(numbers[index]) * FEATURE_SCALES[index]
     perceptron.forward(scorer, len(moves))
 
 
-@helper
-def _scorer_backward(cards: Array, scorer: Perceptron, moves: Array) -> None:
-    perceptron.backward(scorer, len(moves), True)
-    rows, width = scorer.grad_inputs, cards.shape[1]
-    for move in range(len(moves)):
-        for part in range(MOVE_CARDS):
-            add_vector(cards[moves[move, FEATURES + part]], rows[move, part * width :], width)
-
-
 @kernel
 def forward(net: Net, position: PositionRow, moves: Matrix[np.int8]) -> None:
     """`outputs_of` then gives the results, until the next pass."""
-    _cards_forward(net.weights, net.values, position)
+    _cards_forward(net, position)
     _critic_forward(net.weights, net.values, net.critic, position)
     net.scorer.outputs[0, 0] = 0
     if len(moves) > 1:  # A lone move needs no score.
@@ -283,7 +232,8 @@ def backward(net: Net, into: Gradients, position: PositionRow, moves: Matrix[np.
     """Add to the gradients, just after `forward`."""
     fill_with_zeros(into.grad_values.cards[0])
     if len(moves) > 1:
-        _scorer_backward(into.grad_values.cards[0], net.scorer, moves)
+        perceptron.backward(net.scorer, len(moves), True)
+        pick_backward(into.grad_values.cards[0], moves[:, FEATURES:], net.scorer.grad_inputs)
     _critic_backward(net.values, net.critic, into, position)
     if position.rows[0]:
-        _cards_backward(net.values, into, position)
+        _cards_backward(net, into, position)

@@ -17,11 +17,11 @@ from yukon_agents.networks.hybrid.inputs import (
     LINK_ROLES,
     PILES,
     POSITION,
-    ROLES,
     read_hybrid,
 )
 from yukon_agents.networks.hybrid.layers import COUNT_SCALES, FEATURE_SCALES, OTHER, SUM_SCALE, WIN
 from yukon_agents.networks.hybrid.passes import HybridPasses
+from yukon_agents.networks.layers import ROLES
 from yukon_agents.networks.masked import Evaluation, by_position
 from yukon_agents.networks.passes import Inputs, Passes
 from yukon_env.compiled import Array

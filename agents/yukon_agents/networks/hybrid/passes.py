@@ -6,7 +6,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from yukon_agents.networks.hybrid.inputs import GROUPS, ROLES, PositionRow, read_hybrid, records
+from yukon_agents.networks.hybrid.inputs import (
+    GROUPS,
+    LINK_ROLES,
+    PositionRow,
+    read_hybrid,
+    records,
+)
 from yukon_agents.networks.hybrid.layers import (
     OTHER,
     WIN,
@@ -19,6 +25,7 @@ from yukon_agents.networks.hybrid.layers import (
     output_grads,
     outputs_of,
 )
+from yukon_agents.networks.layers import link_layers, transpose
 from yukon_agents.networks.matrices import aligned_zeros
 from yukon_agents.networks.objective import FIGURES, Objective, Sample, loss_backward
 from yukon_agents.networks.passes import Inputs, Passes
@@ -85,8 +92,6 @@ def _memory(layers: int, width: int) -> Memory:
     return Memory(
         aligned_zeros(layers + 1, CARDS + 1, width),
         aligned_zeros(layers + 1, GROUPS, width),
-        aligned_zeros(layers, CARDS, ROLES * width),
-        aligned_zeros(layers, CARDS, width),
         aligned_zeros(GROUPS, width),
         aligned_zeros(GROUPS, 2 * width),
     )
@@ -101,21 +106,22 @@ class HybridPasses(Passes):
         layers, width = own.biases.shape
         critic = Perceptron.on(self.weights[_CRITIC], self.gradients[_CRITIC], 1)
         scorer = Perceptron.on(self.weights[_SCORER], self.gradients[_SCORER], rules.max_moves)
-        self.net = Net(own, _memory(layers, width), critic, scorer)
+        values, gradients = _memory(layers, width), Weights(*self.gradients[:_OWN])
+        stack = link_layers(LINK_ROLES, own.links, gradients.links, values.cards)
+        self.net = Net(own, values, stack, critic, scorer)
         transposed = dataclasses.replace(
             own,
-            links=aligned_zeros(*own.links.mT.shape),
             groups=aligned_zeros(*own.groups.shape),
             summaries=aligned_zeros(*own.summaries.mT.shape),
         )
-        self._into = Gradients(Weights(*self.gradients[:_OWN]), _memory(1, width), transposed)
+        self._into = Gradients(gradients, _memory(0, width), transposed)
 
     def read(self, views: Views) -> Inputs:
         return read_hybrid(views)
 
     def forward(self, inputs: Inputs) -> tuple[Array, Array]:
         bounds, positions, moves = inputs
-        scores, values = (np.empty(len(rows), np.float32) for rows in (moves, positions))
+        scores, values = inputs.empty_outputs()
         _forward(self.net, bounds, records(positions), moves, scores, values)
         return scores, values
 
@@ -125,10 +131,9 @@ class HybridPasses(Passes):
 
     def prepare(self) -> Gradients:
         """Call this after the weights change, for the argument of a backward pass."""
-        for name in ("links", "groups", "summaries"):
+        for name in ("groups", "summaries"):
             getattr(self._into.transposed, name)[:] = getattr(self.net.weights, name).mT
-        self.net.critic.transpose()
-        self.net.scorer.transpose()
+        transpose(*self.net.layers, *self.net.critic.layers, *self.net.scorer.layers)
         return self._into
 
     def backward(self, inputs: Inputs, samples: Array, picks: Array, objective: Objective) -> Array:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from yukon_agents.networks.layers import transpose
 from yukon_agents.networks.objective import FIGURES, Objective, Sample, logsumexp, loss_backward
 from yukon_agents.networks.passes import Inputs, Passes
 from yukon_agents.networks.perceptron import Perceptron, backward, forward
@@ -98,14 +99,12 @@ class MovesPasses(Passes):
         return Inputs(bounds, np.empty((len(views.states), 0), np.int8), features)
 
     def forward(self, inputs: Inputs) -> tuple[Array, Array]:
-        scores, values = (
-            np.empty(len(rows), np.float32) for rows in (inputs.moves, inputs.positions)
-        )
+        scores, values = inputs.empty_outputs()
         _forward(self._net, inputs.bounds, inputs.moves, np.arange(len(values)), scores, values)
         return scores, values
 
     def backward(self, inputs: Inputs, samples: Array, picks: Array, objective: Objective) -> Array:
         figures = np.zeros(len(FIGURES))
-        self._net.transpose()
+        transpose(*self._net.layers)
         _backward(self._net, inputs.bounds, inputs.moves, samples, picks, objective, figures)
         return figures
