@@ -1,16 +1,20 @@
 """What every network offers, in its compiled form and in its torch form."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
+from yukon_agents.networks.passes import Passes
 from yukon_agents.storage.checkpoint import Arrays, Checkpoint
 from yukon_agents.storage.parts import UserCode
 from yukon_env.compiled import Array
 from yukon_env.encodings import Views, read_views
 from yukon_env.engine import ACTIONS, Rules
+from yukon_env.errors import InputError
+
+Shapes = dict[str, tuple[int, ...]]
 
 
 class Prediction(NamedTuple):
@@ -93,3 +97,30 @@ def by_slot(in_use: Array, values: Array, padding: float = -np.inf) -> Array:
     table = np.full(in_use.shape, padding, np.float32)
     table[in_use] = values
     return table
+
+
+class CompiledNetwork(Network):
+    """One that plays through the same `Passes` that it trains with."""
+
+    _new_passes: ClassVar[type[Passes]]
+    _weights: list[Array]  # in the order of those passes
+
+    def passes(self) -> Any:
+        """Made anew, so that threads can share a network."""
+        passes = self._new_passes([weight.shape for weight in self._weights], self.rules)
+        passes.load(self._weights)
+        return passes
+
+    def evaluate(self, views: Views) -> tuple[Array, Array]:
+        passes = self.passes()
+        scores, values = passes.forward(passes.read(views))
+        return by_slot(views.in_use(), scores), values
+
+
+def sized_weights(weights: Arrays, shapes_of: Callable[[int, int], Shapes], fault: str) -> Arrays:
+    """In the order of `shapes_of(width, layers)`, whose arguments the weights themselves give."""
+    *_, layers, width = 0, 0, *weights.get("layers_bias", np.empty(0)).shape
+    shapes = shapes_of(width, layers)
+    if {name: array.shape for name, array in weights.items()} != shapes:
+        raise InputError(fault)
+    return {name: weights[name] for name in shapes}

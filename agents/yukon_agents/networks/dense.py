@@ -1,4 +1,4 @@
-"""A stack of linear layers with ReLUs, as checkpoints hold it and as kernels run it."""
+"""A stack of linear layers with ReLUs, as checkpoints hold it."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -6,38 +6,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from yukon_agents.storage.checkpoint import Arrays
-from yukon_env.compiled import Array, Matrix, kernel
+from yukon_env.compiled import Array
 from yukon_env.errors import InputError
 
 if TYPE_CHECKING:
     from torch import nn
 
 Layer = tuple[Array, Array]  # an (inputs, outputs) matrix, and a bias
-
-
-@kernel
-def _accumulate(
-    inputs: Matrix[np.float32], weight: Matrix[np.float32], outputs: Matrix[np.float32]
-) -> None:
-    """A matrix product whose rounding, unlike that of BLAS, does not depend on the batch."""
-    for row in range(len(inputs)):
-        for source in range(weight.shape[0]):
-            value = inputs[row, source]
-            if value != 0:
-                for target in range(weight.shape[1]):
-                    outputs[row, target] += value * weight[source, target]
-
-
-def linear(layer: Layer, inputs: Array) -> Array:
-    outputs = np.tile(layer[1], (len(inputs), 1))
-    _accumulate(inputs.astype(np.float32, copy=False), layer[0], outputs)
-    return outputs
-
-
-def relu_layers(layers: Sequence[Layer], inputs: Array) -> Array:
-    for layer in layers:
-        inputs = np.maximum(linear(layer, inputs), 0)
-    return inputs
 
 
 def checked_layers(weights: Arrays, inputs: int, outputs: int, source: str) -> list[Layer]:

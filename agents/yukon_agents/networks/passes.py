@@ -11,6 +11,7 @@ from yukon_agents.networks.matrices import aligned_zeros
 from yukon_agents.networks.objective import Objective
 from yukon_env.compiled import Array
 from yukon_env.encodings import Views
+from yukon_env.engine import Rules
 
 _ALIGNMENT = 16
 
@@ -45,7 +46,8 @@ def _laid_out(shapes: Sequence[tuple[int, ...]]) -> tuple[Array, list[Array]]:
 class Passes(ABC):
     """A copy of a policy's weights, and memory for one thread to work in."""
 
-    def __init__(self, shapes: Sequence[tuple[int, ...]]) -> None:
+    def __init__(self, shapes: Sequence[tuple[int, ...]], rules: Rules) -> None:
+        self.rules = rules
         self.all_weights, self.weights = _laid_out(shapes)
         self.all_gradients, self.gradients = _laid_out(shapes)
 

@@ -5,16 +5,35 @@ from typing import Any
 import numpy as np
 
 from yukon_agents.networks.base import Network
-from yukon_agents.networks.dense import Layer, checked_layers, linear, relu_layers
+from yukon_agents.networks.dense import Layer, checked_layers
+from yukon_agents.networks.dense import linear as linear
+from yukon_agents.networks.dense import relu_layers as relu_layers
 from yukon_agents.storage.checkpoint import Checkpoint, under
 from yukon_agents.storage.parts import UserCode
-from yukon_env.compiled import Array
+from yukon_env.compiled import Array, Matrix, kernel
 from yukon_env.encodings import OBSERVATION_SIZE, Views
 from yukon_env.engine import ACTIONS, Rules
 
 
+@kernel
+def _accumulate(
+    inputs: Matrix[np.float32], weight: Matrix[np.float32], outputs: Matrix[np.float32]
+) -> None:
+    """A matrix product whose rounding, unlike that of BLAS, does not depend on the batch."""
+    for row in range(len(inputs)):
+        for source in range(weight.shape[0]):
+            value = inputs[row, source]
+            if value != 0:
+                for target in range(weight.shape[1]):
+                    outputs[row, target] += value * weight[source, target]
+
+
 def _outputs(layers: list[Layer], views: Views) -> Array:
-    return linear(layers[-1], relu_layers(layers[:-1], views.observations))
+    outputs = views.observations.astype(np.float32)
+    for weight, bias in layers:
+        inputs, outputs = np.maximum(outputs, 0), np.tile(bias, (len(outputs), 1))
+        _accumulate(inputs, weight, outputs)
+    return outputs
 
 
 class FlatNetwork(Network):

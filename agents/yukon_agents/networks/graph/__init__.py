@@ -7,23 +7,23 @@ to. A move is scored from three cards and the mean of all, and the value comes f
 from types import MappingProxyType
 from typing import Any
 
-import numpy as np
-
-from yukon_agents.networks.base import Network, by_slot
+from yukon_agents.networks.base import CompiledNetwork, Shapes, sized_weights
+from yukon_agents.networks.base import Network as Network
+from yukon_agents.networks.base import by_slot as by_slot
 from yukon_agents.networks.graph.inputs import EMBEDDINGS, MOVE_KINDS
 from yukon_agents.networks.graph.passes import GraphPasses
 from yukon_agents.networks.layers import ROLES
 from yukon_agents.storage.checkpoint import Checkpoint, under
 from yukon_agents.storage.parts import UserCode
-from yukon_env.compiled import Array
-from yukon_env.encodings import Views
+from yukon_env.compiled import Array as Array
+from yukon_env.encodings import Views as Views
 from yukon_env.engine import Rules
-from yukon_env.errors import InputError
+from yukon_env.errors import InputError as InputError
 
 
-def shapes_of(width: int, layers: int) -> dict[str, tuple[int, ...]]:
+def shapes_of(width: int, layers: int) -> Shapes:
     """Of the weights, with each matrix as (inputs, outputs)."""
-    shapes: dict[str, tuple[int, ...]] = {
+    shapes: Shapes = {
         "embeddings": (EMBEDDINGS, width),
         "kinds": (MOVE_KINDS, width),
     }
@@ -38,7 +38,8 @@ def shapes_of(width: int, layers: int) -> dict[str, tuple[int, ...]]:
     return shapes
 
 
-class GraphNetwork(Network):
+class GraphNetwork(CompiledNetwork):
+    _new_passes = GraphPasses
     algorithm = "ppo"
     encoding = "observation"
     settings = MappingProxyType(
@@ -47,25 +48,16 @@ class GraphNetwork(Network):
 
     def __init__(self, checkpoint: Checkpoint, rules: Rules, user_code: UserCode) -> None:
         super().__init__(checkpoint, rules, user_code)
-        weights = under("play", checkpoint.arrays)
-        *_, layers, width = 0, 0, *weights.get("layers_bias", np.empty(0)).shape
-        self._shapes = shapes_of(width, layers)
-        if {name: array.shape for name, array in weights.items()} != self._shapes:
-            raise InputError(f"{checkpoint.source} does not hold the layers of a graph network")
-        self._weights = [weights[name] for name in self._shapes]
+        fault = f"{checkpoint.source} does not hold the layers of a graph network"
+        self._weights = [
+            *sized_weights(under("play", checkpoint.arrays), shapes_of, fault).values()
+        ]
 
     @staticmethod
     def torch_form() -> type[Any]:
         from yukon_agents.networks.graph.model import CardGraphPolicy
 
         return CardGraphPolicy
-
-    def evaluate(self, views: Views) -> tuple[Array, Array]:
-        # Made anew, so that threads can share a network.
-        passes = GraphPasses(list(self._shapes.values()), self.rules)
-        passes.load(self._weights)
-        scores, values = passes.forward(passes.read(views))
-        return by_slot(views.in_use(), scores), values
 
 
 NETWORK = GraphNetwork

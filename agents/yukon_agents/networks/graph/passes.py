@@ -141,8 +141,8 @@ class GraphPasses(Passes):
     """The weights come in the order of `shapes_of`."""
 
     def __init__(self, shapes: Sequence[tuple[int, ...]], rules: Rules) -> None:
-        super().__init__(shapes)
-        self._rules, roles = rules, link_roles(rules)[1:]
+        super().__init__(shapes, rules)
+        roles = link_roles(rules)[1:]
         weights, gradients = _Weights(*self.weights[:4]), _Weights(*self.gradients[:4])
         layers, width = weights.layer_biases.shape
         cards = aligned_zeros(layers + 1, CARDS, width)
@@ -158,7 +158,7 @@ class GraphPasses(Passes):
         )
 
     def read(self, views: Views) -> Inputs:
-        return read_graph(self._rules, views)
+        return read_graph(self.rules, views)
 
     def forward(self, inputs: Inputs) -> tuple[Array, Array]:
         scores, values = inputs.empty_outputs()

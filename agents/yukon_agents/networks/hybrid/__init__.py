@@ -8,9 +8,9 @@ The critic reads a summary of each pile and suit, and the outlook.
 from types import MappingProxyType
 from typing import Any
 
-import numpy as np
-
-from yukon_agents.networks.base import Network, by_slot
+from yukon_agents.networks.base import CompiledNetwork, Shapes, sized_weights
+from yukon_agents.networks.base import Network as Network
+from yukon_agents.networks.base import by_slot as by_slot
 from yukon_agents.networks.hybrid.cards import CARD_EMBEDDINGS
 from yukon_agents.networks.hybrid.inputs import (
     COUNTS,
@@ -22,16 +22,16 @@ from yukon_agents.networks.hybrid.passes import HybridPasses
 from yukon_agents.networks.layers import ROLES
 from yukon_agents.storage.checkpoint import Arrays, Checkpoint, under
 from yukon_agents.storage.parts import UserCode
-from yukon_env.compiled import Array
-from yukon_env.encodings import Views
+from yukon_env.compiled import Array as Array
+from yukon_env.encodings import Views as Views
 from yukon_env.engine import Rules
-from yukon_env.errors import InputError
+from yukon_env.errors import InputError as InputError
 
 
-def shapes_of(width: int, layers: int) -> dict[str, tuple[int, ...]]:
+def shapes_of(width: int, layers: int) -> Shapes:
     """Of the weights, with each matrix as (inputs, outputs)."""
     wide = 2 * width
-    shapes: dict[str, tuple[int, ...]] = {
+    shapes: Shapes = {
         "embeddings": (CARD_EMBEDDINGS, width),
         "links": (layers, ROLES * width, width),
         "groups": (layers, 2, width, width),
@@ -51,15 +51,13 @@ def shapes_of(width: int, layers: int) -> dict[str, tuple[int, ...]]:
 
 
 def checked_weights(weights: Arrays, source: str) -> Arrays:
-    """In the order of `shapes_of`, whose arguments the weights themselves give."""
-    *_, layers, width = 0, 0, *weights.get("layers_bias", np.empty(0)).shape
-    shapes = shapes_of(width, layers)
-    if {name: array.shape for name, array in weights.items()} != shapes:
-        raise InputError(f"{source} does not hold the layers of a hybrid network")
-    return {name: weights[name] for name in shapes}
+    return sized_weights(
+        weights, shapes_of, f"{source} does not hold the layers of a hybrid network"
+    )
 
 
-class HybridNetwork(Network):
+class HybridNetwork(CompiledNetwork):
+    _new_passes = HybridPasses
     algorithm = "ppo"
     encoding = "observation"
     settings = MappingProxyType(
@@ -76,17 +74,6 @@ class HybridNetwork(Network):
         from yukon_agents.networks.hybrid.model import HybridPolicy
 
         return HybridPolicy
-
-    def passes(self) -> HybridPasses:
-        """Made anew, so that threads can share a network."""
-        passes = HybridPasses([weight.shape for weight in self._weights], self.rules)
-        passes.load(self._weights)
-        return passes
-
-    def evaluate(self, views: Views) -> tuple[Array, Array]:
-        passes = self.passes()
-        scores, values = passes.forward(passes.read(views))
-        return by_slot(views.in_use(), scores), values
 
 
 NETWORK = HybridNetwork

@@ -101,7 +101,7 @@ class HybridPasses(Passes):
     """The weights come in the order of `shapes_of`."""
 
     def __init__(self, shapes: Sequence[tuple[int, ...]], rules: Rules) -> None:
-        super().__init__(shapes)
+        super().__init__(shapes, rules)
         own = Weights(*self.weights[:_OWN])
         layers, width = own.biases.shape
         critic = Perceptron.on(self.weights[_CRITIC], self.gradients[_CRITIC], 1)

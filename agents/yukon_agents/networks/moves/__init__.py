@@ -4,25 +4,39 @@ from typing import Any
 
 import numpy as np
 
-from yukon_agents.networks.base import Network, by_slot, softmax
-from yukon_agents.networks.dense import checked_layers, linear, relu_layers
+from yukon_agents.networks.base import CompiledNetwork
+from yukon_agents.networks.base import Network as Network
+from yukon_agents.networks.base import Shapes as Shapes
+from yukon_agents.networks.base import by_slot as by_slot
+from yukon_agents.networks.base import sized_weights as sized_weights
+from yukon_agents.networks.base import softmax as softmax
+from yukon_agents.networks.dense import checked_layers
+from yukon_agents.networks.dense import linear as linear
+from yukon_agents.networks.dense import relu_layers as relu_layers
+from yukon_agents.networks.moves.passes import MovesPasses
 from yukon_agents.storage.checkpoint import Checkpoint, under
 from yukon_agents.storage.parts import UserCode
 from yukon_env.compiled import Array
-from yukon_env.encodings import MOVE_FEATURES, Views, describe_offered
+from yukon_env.encodings import FEATURE_SIZES, MOVE_FEATURES, Views
+from yukon_env.encodings import describe_offered as describe_offered
 from yukon_env.engine import Rules
 
 
-class MovesNetwork(Network):
+class MovesNetwork(CompiledNetwork):
+    _new_passes = MovesPasses
     algorithm = "ppo"
     encoding = "move_features"
 
     def __init__(self, checkpoint: Checkpoint, rules: Rules, user_code: UserCode) -> None:
         super().__init__(checkpoint, rules, user_code)
         play, value = under("play", checkpoint.arrays), under("value", checkpoint.arrays)
-        *self._hidden, self._head = checked_layers(play, len(MOVE_FEATURES), 1, checkpoint.source)
-        width = len(self._head[0])
-        self._value_head = checked_layers(value, width, 1, checkpoint.source)[0] if value else None
+        *hidden, head = checked_layers(play, len(MOVE_FEATURES), 1, checkpoint.source)
+        self._has_values = bool(value)
+        [critic] = checked_layers(value, len(head[0]), 1, checkpoint.source) if value else [head]
+        heads = np.hstack([head[0], critic[0]]), np.hstack([head[1], critic[1]])
+        self._weights = [array for layer in (*hidden, heads) for array in layer]
+        # A checkpoint's first layer includes the scaling of the features, which the passes do.
+        self._weights[0] = self._weights[0] * FEATURE_SIZES[:, None]
 
     @staticmethod
     def torch_form() -> type[Any]:
@@ -30,17 +44,9 @@ class MovesNetwork(Network):
 
         return MoveScoringPolicy
 
-    def embed(self, views: Views) -> Array:
-        """The last hidden layer, for each offered move."""
-        return relu_layers(self._hidden, describe_offered(views)[1])
-
     def evaluate(self, views: Views) -> tuple[Array, Array]:
-        hidden, in_use = self.embed(views), views.in_use()
-        scores = by_slot(in_use, linear(self._head, hidden)[:, 0])
-        if self._value_head is None:
-            return scores, np.full(len(scores), np.nan, np.float32)
-        q_values = by_slot(in_use, linear(self._value_head, hidden)[:, 0], 0)
-        return scores, (softmax(scores) * q_values).sum(axis=1)
+        scores, values = super().evaluate(views)
+        return scores, values if self._has_values else np.full_like(values, np.nan)
 
 
 NETWORK = MovesNetwork

@@ -91,7 +91,7 @@ def _backward(
 
 class MovesPasses(Passes):
     def __init__(self, shapes: Sequence[tuple[int, ...]], rules: Rules) -> None:
-        super().__init__(shapes)
+        super().__init__(shapes, rules)
         self._net = Perceptron.on(self.weights, self.gradients, _BLOCK * rules.max_moves)
 
     def read(self, views: Views) -> Inputs:

@@ -1,7 +1,7 @@
 """`planner`: the hybrid network as the planner trains it, whose value is the chance of winning."""
 
 from types import MappingProxyType
-from typing import Annotated, Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,10 @@ from yukon_agents.networks.planner.format_1 import is_format_1, upgraded
 from yukon_agents.networks.planner.guide import Guide, evaluate
 from yukon_agents.storage.checkpoint import Checkpoint, prefixed, under
 from yukon_agents.storage.parts import UserCode
-from yukon_env.compiled import Array, Array3, Array4, Matrix, Struct, Vector, kernel
+from yukon_env.compiled import Array, Matrix, Vector, kernel
+from yukon_env.compiled import Array3 as Array3
+from yukon_env.compiled import Array4 as Array4
+from yukon_env.compiled import Struct as Struct
 from yukon_env.encodings import Views, offered_count
 from yukon_env.engine import Rules, State, face_down_cards
 
