@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba.core import types
+from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 from yukon_env.compiled.signatures import Array
@@ -12,8 +12,8 @@ from yukon_env.compiled.signatures import Array
 _FLOATS = types.Array(types.float32, 1, "C")
 
 
-def broadcast(builder: Any, vector: Any, number: Any) -> Any:
-    """For intrinsics: a vector with `number` in every lane."""
+def _broadcast(builder: Any, vector: Any, number: Any) -> Any:
+    """A vector with `number` in every lane."""
     first = builder.insert_element(vector(None), number, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), vector.count)(None))
 
@@ -45,7 +45,7 @@ def _meeting(_: Any, sets: Any, bits: Any, count: Any) -> Any:
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         data = context.make_array(sets)(context, builder, arguments[0]).data
-        result, wanted = word(0), broadcast(builder, vector, arguments[1])
+        result, wanted = word(0), _broadcast(builder, vector, arguments[1])
         for first in range(0, count.literal_value, vector.count):
             place = builder.bitcast(builder.gep(data, [word(first)]), vector.as_pointer())
             shared = builder.and_(builder.load(place, align=8, typ=vector), wanted)
@@ -60,3 +60,55 @@ def _meeting(_: Any, sets: Any, bits: Any, count: Any) -> Any:
 # Bit `n` of the result says whether `sets[n] & bits` is not zero, for each `n` below a constant
 # multiple of eight.
 meeting: Callable[[Array, int, int], int] = intrinsic(prefer_literal=True)(_meeting)
+
+
+def _add_tile(
+    _: Any, left: Any, right: Any, total: Any, row: Any, column: Any, height: Any, lanes: Any
+) -> Any:
+    if not (isinstance(height, types.IntegerLiteral) and isinstance(lanes, types.IntegerLiteral)):
+        return None
+    vector = ir.VectorType(ir.FloatType(), lanes.literal_value)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kinds, (first_row, first_column) = signature.args[:3], arguments[3:5]
+        arrays = [
+            context.make_array(kind)(context, builder, raw)
+            for kind, raw in zip(kinds, arguments, strict=False)
+        ]
+
+        def pointer(which: int, *indexes: Any) -> Any:
+            found = cgutils.get_item_pointer(context, builder, kinds[which], arrays[which], indexes)
+            return builder.bitcast(found, vector.as_pointer()) if which else found
+
+        length, depth = cgutils.unpack_tuple(builder, arrays[0].shape)
+        # A tile that overhangs the matrix repeats its last row, which writes the same result twice.
+        rows = [
+            builder.add(first_row, first_row.type(offset)) for offset in range(height.literal_value)
+        ]
+        last = builder.sub(length, length.type(1))
+        rows = [builder.select(builder.icmp_signed("<", at, last), at, last) for at in rows]
+        targets = [pointer(2, at, first_column) for at in rows]
+        sums = [
+            cgutils.alloca_once_value(builder, builder.load(target, align=4, typ=vector))
+            for target in targets
+        ]
+        with cgutils.for_range(builder, depth) as loop:
+            factors = builder.load(pointer(1, loop.index, first_column), align=4, typ=vector)
+            for at, running in zip(rows, sums, strict=True):
+                spread = _broadcast(builder, vector, builder.load(pointer(0, at, loop.index)))
+                term = builder.fmul(spread, factors, flags=["contract"])
+                builder.store(
+                    builder.fadd(builder.load(running), term, flags=["contract"]), running
+                )
+        for target, running in zip(targets, sums, strict=True):
+            builder.store(builder.load(running), target, align=4)
+        return context.get_dummy_value()
+
+    return types.none(left, right, total, types.intp, types.intp, height, lanes), generate
+
+
+# `total += left @ right`, for the tile of `total` that starts at a row and a column. Its height and
+# its width are constants, so that it can stay in registers.
+add_tile: Callable[[Array, Array, Array, int, int, int, int], None] = intrinsic(
+    prefer_literal=True
+)(_add_tile)

@@ -5,17 +5,12 @@ batch. Widths that are multiples of 32 are the fastest.
 """
 
 import math
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
-from llvmlite import binding, ir
-from numba.core import cgutils, types
-from numba.extending import intrinsic
 
-from yukon_env.compiled import Array, add_vectors, broadcast, helper, inline
+from yukon_env.compiled import HOST, Array, add_tile, add_vectors, helper, inline
 
-# A tile that overflows the vector registers takes twice as long. Its size changes no result.
-_ROWS = 4 if binding.get_host_cpu_features().get("avx512f") else 2
 _LANES = 32
 _CACHE_LINE = 64
 
@@ -27,67 +22,33 @@ def aligned_zeros(*shape: int) -> Array:
     return spare[start : start + math.prod(shape)].reshape(shape)
 
 
-def _tile(_: Any, left: Any, right: Any, total: Any, row: Any, column: Any, lanes: Any) -> Any:
-    """`add_product` for `_ROWS` rows and `lanes` columns of `total`, which stay in registers."""
-    if not isinstance(lanes, types.IntegerLiteral):
-        return None
-    vector = ir.VectorType(ir.FloatType(), lanes.literal_value)
+def tiled_product(rows: int) -> Callable[[Array, Array, Array], None]:
+    """`total += left @ right`, in tiles of this many rows, which changes no result.
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kinds, (first_row, first_column) = signature.args[:3], arguments[3:5]
-        arrays = [
-            context.make_array(kind)(context, builder, raw)
-            for kind, raw in zip(kinds, arguments, strict=False)
-        ]
+    The rows of `right` and `total` must be contiguous.
+    """
 
-        def pointer(which: int, *indexes: Any) -> Any:
-            found = cgutils.get_item_pointer(context, builder, kinds[which], arrays[which], indexes)
-            return builder.bitcast(found, vector.as_pointer()) if which else found
+    @helper
+    def add_product(left: Array, right: Array, total: Array) -> None:
+        for row in range(0, len(total), rows):
+            column, width = 0, total.shape[1]
+            while column + _LANES <= width:
+                add_tile(left, right, total, row, column, rows, _LANES)
+                column += _LANES
+            while column + 8 <= width:
+                add_tile(left, right, total, row, column, rows, 8)
+                column += 8
+            while column + 2 <= width:
+                add_tile(left, right, total, row, column, rows, 2)
+                column += 2
+            if column < width:
+                add_tile(left, right, total, row, column, rows, 1)
 
-        height, depth = cgutils.unpack_tuple(builder, arrays[0].shape)
-        # A tile that overhangs the matrix repeats its last row, which writes the same result twice.
-        rows = [builder.add(first_row, first_row.type(offset)) for offset in range(_ROWS)]
-        last = builder.sub(height, height.type(1))
-        rows = [builder.select(builder.icmp_signed("<", at, last), at, last) for at in rows]
-        targets = [pointer(2, at, first_column) for at in rows]
-        sums = [
-            cgutils.alloca_once_value(builder, builder.load(target, align=4, typ=vector))
-            for target in targets
-        ]
-        with cgutils.for_range(builder, depth) as loop:
-            factors = builder.load(pointer(1, loop.index, first_column), align=4, typ=vector)
-            for at, running in zip(rows, sums, strict=True):
-                spread = broadcast(builder, vector, builder.load(pointer(0, at, loop.index)))
-                term = builder.fmul(spread, factors, flags=["contract"])
-                builder.store(
-                    builder.fadd(builder.load(running), term, flags=["contract"]), running
-                )
-        for target, running in zip(targets, sums, strict=True):
-            builder.store(builder.load(running), target, align=4)
-        return context.get_dummy_value()
-
-    return types.none(left, right, total, types.intp, types.intp, lanes), generate
+    return add_product
 
 
-_add_tile = intrinsic(prefer_literal=True)(_tile)
-
-
-@helper
-def add_product(left: Array, right: Array, total: Array) -> None:
-    """`total += left @ right`. The rows of `right` and `total` must be contiguous."""
-    for row in range(0, len(total), _ROWS):
-        column, width = 0, total.shape[1]
-        while column + _LANES <= width:
-            _add_tile(left, right, total, row, column, _LANES)
-            column += _LANES
-        while column + 8 <= width:
-            _add_tile(left, right, total, row, column, 8)
-            column += 8
-        while column + 2 <= width:
-            _add_tile(left, right, total, row, column, 2)
-            column += 2
-        if column < width:
-            _add_tile(left, right, total, row, column, 1)
+# A tile that overflows the vector registers takes twice as long.
+add_product = tiled_product(4 if HOST.has_avx512 else 2)
 
 
 @inline
