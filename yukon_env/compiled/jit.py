@@ -13,6 +13,7 @@ import numba
 from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
+from numba.core.types.misc import unliteral
 
 from yukon_env.compiled import backend, kernel_cache, notice, structs
 from yukon_env.compiled.fingerprints import fingerprint
@@ -56,7 +57,7 @@ class Helper:
 
     def _signature_for(self, given: tuple[Any, ...]) -> Any:
         # One version serves constants and every size of signed integer.
-        plain = map(types.unliteral, given)
+        plain = map(unliteral, given)
         arguments = tuple(types.int64 if kind in types.signed_domain else kind for kind in plain)
         if arguments not in self._signatures:
             notice.tick()
@@ -147,7 +148,7 @@ class Kernel(CPUDispatcher):  # type: ignore[misc]
 def _takes(declared: Any, given: Any) -> bool:
     if declared == types.int64:
         return isinstance(given, types.Integer)
-    return bool(declared == types.unliteral(given))
+    return bool(declared == unliteral(given))
 
 
 def kernel(function: Function) -> Function:

@@ -15,6 +15,7 @@ from typing import Annotated, Any, TypeVar, get_args, get_origin
 import numba
 import numpy as np
 from numba.core import types
+from numba.core.types.containers import BaseTuple
 from numpy.typing import NDArray
 from typing_extensions import TypeAliasType
 
@@ -49,7 +50,7 @@ def numba_types(annotation: Any) -> list[Any]:
     if origin is UnionType:
         return [each for part in parts for each in numba_types(part)]
     if origin is tuple:
-        return [types.BaseTuple.from_types(each) for each in _combinations(parts)]
+        return [BaseTuple.from_types(each) for each in _combinations(parts)]
     if annotation in _SCALARS:
         return [_SCALARS[annotation]]
     if origin is None and inspect.isclass(annotation):
@@ -59,7 +60,7 @@ def numba_types(annotation: Any) -> list[Any]:
             return [types.IntEnumMember(annotation, types.int64)]
         if issubclass(annotation, tuple):
             fields = _combinations(annotation.__annotations__.values())
-            return [types.BaseTuple.from_types(each, annotation) for each in fields]
+            return [BaseTuple.from_types(each, annotation) for each in fields]
         if hasattr(annotation, "_numba_type_"):
             return [annotation._numba_type_]
     raise TypeError(f"the annotation {annotation} does not say what to compile for")

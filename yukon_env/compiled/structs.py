@@ -5,6 +5,7 @@ at every call from Python. A network has about fifty arrays, which made it slow 
 """
 
 import dataclasses
+import inspect
 from typing import Any, ClassVar, dataclass_transform, get_args, get_origin
 
 import numpy as np
@@ -26,7 +27,7 @@ from yukon_env.compiled.signatures import numba_types
 _WORD = ir.IntType(64)
 
 
-class StructType(types.Type):  # type: ignore[misc]
+class StructType(types.Type):
     """A pointer to words. An array takes its address and shape, and a struct its own pointer."""
 
     def __init__(self, name: str) -> None:
@@ -50,7 +51,7 @@ class Struct:
         dataclasses.dataclass(frozen=True, eq=False)(cls)
         cls._numba_type_, word = StructType(f"{cls.__module__}.{cls.__qualname__}"), 0
         cls._dtypes = {}
-        for name, annotation in cls.__annotations__.items():
+        for name, annotation in inspect.get_annotations(cls).items():
             if get_origin(annotation) is tuple:
                 kind = types.Array(get_args(annotation)[0]._numba_type_, 1, "C")
             else:

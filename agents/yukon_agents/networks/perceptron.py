@@ -46,11 +46,15 @@ class Perceptron(Struct):
         values, grads = ([aligned_zeros(rows, width) for width in widths] for _ in range(2))
         layers = tuple(
             Linear(
-                *weights[2 * n : 2 * n + 2],
-                *gradients[2 * n : 2 * n + 2],
-                aligned_zeros(widths[n + 1], widths[n]),
-                *values[n : n + 2],
-                *grads[n : n + 2],
+                weight=weights[2 * n],
+                bias=weights[2 * n + 1],
+                grad_weight=gradients[2 * n],
+                grad_bias=gradients[2 * n + 1],
+                transposed=aligned_zeros(widths[n + 1], widths[n]),
+                inputs=values[n],
+                outputs=values[n + 1],
+                grad_inputs=grads[n],
+                grad_outputs=grads[n + 1],
             )
             for n in range(len(widths) - 1)
         )

@@ -6,8 +6,6 @@ import numpy as np
 
 from yukon_agents.networks.base import Network
 from yukon_agents.networks.dense import Layer, checked_layers
-from yukon_agents.networks.dense import linear as linear
-from yukon_agents.networks.dense import relu_layers as relu_layers
 from yukon_agents.storage.checkpoint import Checkpoint, under
 from yukon_agents.storage.parts import UserCode
 from yukon_env.compiled import Array, Matrix, kernel

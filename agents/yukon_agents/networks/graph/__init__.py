@@ -8,17 +8,12 @@ from types import MappingProxyType
 from typing import Any
 
 from yukon_agents.networks.base import CompiledNetwork, Shapes, sized_weights
-from yukon_agents.networks.base import Network as Network
-from yukon_agents.networks.base import by_slot as by_slot
 from yukon_agents.networks.graph.inputs import EMBEDDINGS, MOVE_KINDS
 from yukon_agents.networks.graph.passes import GraphPasses
 from yukon_agents.networks.layers import ROLES
 from yukon_agents.storage.checkpoint import Checkpoint, under
 from yukon_agents.storage.parts import UserCode
-from yukon_env.compiled import Array as Array
-from yukon_env.encodings import Views as Views
 from yukon_env.engine import Rules
-from yukon_env.errors import InputError as InputError
 
 
 def shapes_of(width: int, layers: int) -> Shapes:

@@ -9,8 +9,6 @@ from types import MappingProxyType
 from typing import Any
 
 from yukon_agents.networks.base import CompiledNetwork, Shapes, sized_weights
-from yukon_agents.networks.base import Network as Network
-from yukon_agents.networks.base import by_slot as by_slot
 from yukon_agents.networks.hybrid.cards import CARD_EMBEDDINGS
 from yukon_agents.networks.hybrid.inputs import (
     COUNTS,
@@ -22,10 +20,7 @@ from yukon_agents.networks.hybrid.passes import HybridPasses
 from yukon_agents.networks.layers import ROLES
 from yukon_agents.storage.checkpoint import Arrays, Checkpoint, under
 from yukon_agents.storage.parts import UserCode
-from yukon_env.compiled import Array as Array
-from yukon_env.encodings import Views as Views
 from yukon_env.engine import Rules
-from yukon_env.errors import InputError as InputError
 
 
 def shapes_of(width: int, layers: int) -> Shapes:

@@ -5,20 +5,12 @@ from typing import Any
 import numpy as np
 
 from yukon_agents.networks.base import CompiledNetwork
-from yukon_agents.networks.base import Network as Network
-from yukon_agents.networks.base import Shapes as Shapes
-from yukon_agents.networks.base import by_slot as by_slot
-from yukon_agents.networks.base import sized_weights as sized_weights
-from yukon_agents.networks.base import softmax as softmax
 from yukon_agents.networks.dense import checked_layers
-from yukon_agents.networks.dense import linear as linear
-from yukon_agents.networks.dense import relu_layers as relu_layers
 from yukon_agents.networks.moves.passes import MovesPasses
 from yukon_agents.storage.checkpoint import Checkpoint, under
 from yukon_agents.storage.parts import UserCode
 from yukon_env.compiled import Array
 from yukon_env.encodings import FEATURE_SIZES, MOVE_FEATURES, Views
-from yukon_env.encodings import describe_offered as describe_offered
 from yukon_env.engine import Rules
 
 

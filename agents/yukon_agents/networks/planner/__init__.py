@@ -13,9 +13,6 @@ from yukon_agents.networks.planner.guide import Guide, evaluate
 from yukon_agents.storage.checkpoint import Checkpoint, prefixed, under
 from yukon_agents.storage.parts import UserCode
 from yukon_env.compiled import Array, Matrix, Vector, kernel
-from yukon_env.compiled import Array3 as Array3
-from yukon_env.compiled import Array4 as Array4
-from yukon_env.compiled import Struct as Struct
 from yukon_env.encodings import Views, offered_count
 from yukon_env.engine import Rules, State, face_down_cards
 
