@@ -16,7 +16,12 @@ from timing import YUKON, compare, run, seconds
 
 ROOT = Path(__file__).parents[1]
 SOLVED = {"russian": 2000, "alaska": 150, "yukon": 60}
-ROUNDS = {"steps": 151, "solver": 31, "training": 3, "two workers": 3, "make train": 1}
+PLANNED = {"russian": 40, "alaska": 4, "yukon": 3}
+ROUNDS = {"steps": 151, "solver": 31, "planner": 11, "training": 3, "two workers": 3}
+FIRST_USES = {
+    "hint": "hint --game alaska --deals 1",
+    "evaluate": "evaluate --agent ppo --deals 0:100",
+}
 
 
 def solving(game: str) -> Callable[[], float]:
@@ -27,11 +32,32 @@ def solving(game: str) -> Callable[[], float]:
     return lambda: len(positions) / seconds(lambda: [solve(p, 100_000) for p in positions])
 
 
-def training(game: str) -> Callable[[], float]:
+def planning(game: str) -> Callable[[], float]:
+    from yukon_agents import evaluate
+
+    deals = range(PLANNED[game])
+    return lambda: (
+        len(deals)
+        / seconds(lambda: evaluate("planner", game=game, deals=deals, max_states=1, workers=1))
+    )
+
+
+def first_use(command: str) -> Callable[[], float]:
+    def runs_an_hour() -> float:
+        with tempfile.TemporaryDirectory() as empty:
+            spent = run([*YUKON, *FIRST_USES[command].split()], NUMBA_CACHE_DIR=empty)[0]
+        print(f"  {spent:.1f} s", file=sys.stderr)
+        return 3600 / spent
+
+    return runs_an_hour
+
+
+def training(flags: str) -> Callable[[], float]:
     def samples_a_second() -> float:
         with tempfile.TemporaryDirectory() as folder:
             small = ["--validation-deals", "1", "--test-deals", "1", "--validate-every", "4e5"]
-            run([*YUKON, "train", "--game", game, "--steps", "123000", "--run", folder, *small])
+            budget = ["--steps", "123000", "--run", folder]
+            run([*YUKON, "train", "--game", *flags.split(), *budget, *small])
             lines = Path(folder, "metrics.jsonl").read_text().splitlines()
         first, last = json.loads(lines[0]), json.loads(lines[-1])
         return float((last["steps"] - first["steps"]) / (last["seconds"] - first["seconds"]))
@@ -67,7 +93,9 @@ def serve() -> None:
     makers: dict[str, Callable[[str], Callable[[], float]]] = {
         "steps": lambda game: single(game, 10_000) if "-" in game else batched(game, 1024, 200),
         "solver": solving,
+        "planner": planning,
         "training": training,
+        "first use": first_use,
         "make train": make_train,
         "two workers": lambda _: lambda: 300_000 / run(many)[0],
     }
@@ -76,7 +104,7 @@ def serve() -> None:
         if line not in measures:
             kind, game = line.strip().split(": ")
             measures[line] = makers[kind](game)
-            if kind != "make train":
+            if kind in ROUNDS:
                 measures[line]()  # Compiles the kernels.
         print(measures[line](), flush=True)
 
@@ -96,20 +124,23 @@ def version_in(folder: Path) -> Callable[[str], float]:
 
 def main(commit: str, *wanted: str) -> None:
     # Kept between calls, so that its kernels compile once.
-    other = ROOT / "runs" / f"checkout-{commit}"
+    other = (ROOT / "runs" / f"checkout-{commit}").resolve()
     if not other.exists():
         subprocess.check_call(["git", "clone", "--quiet", "--no-checkout", ROOT, other])
         subprocess.check_call(["git", "-C", other, "checkout", "--quiet", commit])
     ours, theirs = version_in(ROOT), version_in(other)
-    names = [f"{kind}: {game}" for kind in ("steps", "solver", "training") for game in SOLVED]
+    names = [
+        f"{kind}: {game}" for kind in ("steps", "solver", "planner", "training") for game in SOLVED
+    ]
+    names += [f"training: alaska --policy {policy}" for policy in ("hybrid", "graph")]
+    names += [f"first use: {command}" for command in FIRST_USES]
     names += ["two workers: russian", "make train: compiled", "make train: compiling"]
     for name in ("steps: RussianSolitaire-v0", *names):
         if wanted and not name.startswith(wanted):
             continue
-        pairs = [(ours(name), theirs(name)) for _ in range(ROUNDS[name.split(": ")[0]])]
-        compare(
-            name, *sorted(pairs, key=lambda pair: pair[0] / pair[1])[len(pairs) // 2], "a second"
-        )
+        pairs = [(ours(name), theirs(name)) for _ in range(ROUNDS.get(name.split(": ")[0], 1))]
+        unit = "an hour" if name.startswith("first use") else "a second"
+        compare(name, *sorted(pairs, key=lambda pair: pair[0] / pair[1])[len(pairs) // 2], unit)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,10 @@
 """What every network offers, in its compiled form and in its torch form."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple, Protocol, runtime_checkable
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -99,6 +101,14 @@ def by_slot(in_use: Array, values: Array, padding: float = -np.inf) -> Array:
     return table
 
 
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        self.passes = WeakKeyDictionary[Network, Passes]()
+
+
+_THREAD = _Thread()
+
+
 class CompiledNetwork(Network):
     """One that plays through the same `Passes` that it trains with."""
 
@@ -106,10 +116,12 @@ class CompiledNetwork(Network):
     _weights: list[Array]  # in the order of those passes
 
     def passes(self) -> Any:
-        """Made anew, so that threads can share a network."""
-        passes = self._new_passes([weight.shape for weight in self._weights], self.rules)
-        passes.load(self._weights)
-        return passes
+        """Passes hold working memory, so each thread that uses the network has its own."""
+        if self not in _THREAD.passes:
+            passes = self._new_passes([weight.shape for weight in self._weights], self.rules)
+            passes.load(self._weights)
+            _THREAD.passes[self] = passes
+        return _THREAD.passes[self]
 
     def evaluate(self, views: Views) -> tuple[Array, Array]:
         passes = self.passes()
