@@ -72,9 +72,10 @@ def link(layer: LinkLayer, links: Matrix[np.int16]) -> None:
     fill_with_zeros(linked)
     for card in range(count):
         add_vector(linked[card], inputs[card], width)
-        for slot in range(links.shape[1]):
-            other = np.uint8(links[card, slot])
-            add_vector(linked[card, layer.roles[slot] * width :], inputs[other], width)
+    for slot in range(links.shape[1]):
+        block = np.uint32(layer.roles[slot] * width)
+        for card in range(count):
+            add_vector(linked[card, block:], inputs[np.uint8(links[card, slot])], width)
     add_product(linked, layer.weight, added)
     relu(added)
     add_matrices(inputs[:count], added, layer.outputs[:count])
@@ -96,9 +97,10 @@ def link_backward(
     add_product(added, layer.transposed, linked)
     for card in range(count):
         add_vector(grad_cards[card], linked[card], width)
-        for slot in range(links.shape[1]):
-            other = np.uint8(links[card, slot])
-            add_vector(grad_cards[other], linked[card, layer.roles[slot] * width :], width)
+    for slot in range(links.shape[1]):
+        block = np.uint32(layer.roles[slot] * width)
+        for card in range(count):
+            add_vector(grad_cards[np.uint8(links[card, slot])], linked[card, block:], width)
 
 
 def link_layers(
