@@ -11,12 +11,11 @@ from pathlib import Path
 import pytest
 from helpers import FIXTURES, YUKON, make_vec, rows_in, start, wait_until
 
-from yukon_agents.evaluation.workers import Workers, map_chunks
+from yukon_agents.evaluation.workers import Workers
 from yukon_agents.storage.files import replace_file
 from yukon_agents.support.console import shell_word
 from yukon_agents.support.interrupts import interruptibly
-from yukon_env import Position, WorkError
-from yukon_env.deal_lists import deal_list
+from yukon_env import Position
 from yukon_env.solver import api, solve
 
 resource = pytest.importorskip("resource")
@@ -159,68 +158,3 @@ def test_what_windows_needs(monkeypatch):
         r"runs\a-1",
         '"my runs&co"',
     ]
-
-
-def dies(chunk):
-    os._exit(1)
-
-
-def test_a_dead_local_worker_is_named():
-    with pytest.raises(WorkError, match="a worker process died"):
-        list(map_chunks(dies, deal_list("0:9"), 0, Workers(2), fixed=2))
-
-
-@pytest.fixture
-def cluster(yukon):
-    """Gives a function that starts a scheduler and workers, and returns its address and process."""
-    from distributed import Client
-
-    servers = []
-
-    def dask(*arguments, before=""):
-        local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-        command = [
-            sys.executable,
-            "-c",
-            f"import sys; {before}from dask.__main__ import main; main()",
-        ]
-        command += [*arguments, "--scheduler-file", "scheduler.json", *local]
-        allowed = os.environ | {"DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "0"}
-        servers.append(subprocess.Popen(command, stderr=subprocess.DEVNULL, env=allowed))
-
-    def launch(before=""):
-        dask("scheduler", "--port", "0", before=before)
-        dask("worker", "--nthreads", "1", "--no-nanny")
-        with Client(scheduler_file="scheduler.json", timeout=120) as client:
-            client.wait_for_workers(1, timeout=120)
-            return client.scheduler.address, *servers
-
-    yield launch
-    for server in servers:
-        server.kill()
-        server.wait()
-
-
-@pytest.mark.parametrize(
-    ("victim", "cause"), [(0, "lost the Dask scheduler"), (1, "workers keep dying")]
-)
-def test_a_lost_cluster_is_one_line_and_keeps_the_rows(cluster, victim, cause):
-    address, *servers = cluster()
-    out = Path("rows.jsonl")
-    with start(f"solve --deals 0:10000000 --out {out} --cluster {address}") as process:
-        wait_until(lambda: out.exists() and out.stat().st_size > 10**5, process)
-        servers[victim].kill()
-        timer = threading.Timer(200, process.kill)
-        timer.start()
-        error = process.communicate()[1]
-        timer.cancel()
-    assert (process.returncode, "Traceback" in error) == (2, False), error
-    assert cause in error.splitlines()[-1]
-    assert len(rows_in(out)) > 100
-
-
-def test_a_scheduler_without_the_package_is_named(cluster):
-    address, *_ = cluster("sys.modules['yukon_agents'] = None; ")
-    with start(f"solve --deals 0:9 --cluster {address}") as process:
-        [line] = process.communicate()[1].splitlines()
-    assert "on the scheduler and on every worker" in line

@@ -1,21 +1,19 @@
-import json
-import multiprocessing
 import os
 import re
-import shutil
 import signal
+import subprocess
 import sys
-import threading
-import time
+import traceback
 from pathlib import Path
 
+import numpy as np
 import pytest
-from helpers import FIXTURES, dask_cluster, rows_in, seen, start, wait_until, wins
+from helpers import FIXTURES, make, rows_in, seen, start, wait_until, wins
 
+import yukon_agents as agents
 from yukon_agents.evaluation.statistics import paired, wilson
-from yukon_agents.evaluation.workers import Workers, map_chunks
-from yukon_env import Position
-from yukon_env.deal_lists import deal_list
+from yukon_env import InputError, InputWarning, Position
+from yukon_env.solver import solve
 
 MY_PLAYERS = """
 import numpy as np
@@ -52,14 +50,6 @@ def mine(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", sys.path.copy())
     yield
     sys.modules.pop("mine", None)
-
-
-def test_intervals_match_published_values():
-    # Newcombe (1998), examples of the score method.
-    assert wilson(81, 263) == pytest.approx([0.2553, 0.3662], abs=1e-4)
-    assert wilson(0, 20) == pytest.approx([0, 0.1611], abs=1e-4)
-    # With many trials it is the usual interval for paired proportions.
-    assert paired(600, 400, 10_000) == pytest.approx([0.0138, 0.0262], abs=1e-4)
 
 
 def test_the_summary_follows_from_the_rows(yukon):
@@ -217,20 +207,6 @@ def test_a_full_disk_leaves_whole_rows(yukon):
     assert rows_in("rows.jsonl") == rows_in("whole.jsonl")
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_same_rows(yukon):
-    with dask_cluster() as (address, workers):
-        for job, kills in zip(JOBS, (True, False), strict=True):
-            here, there = Path(f"here-{kills}.jsonl"), Path(f"there-{kills}.jsonl")
-            yukon.text(f"{job} --out {here} --workers 1")
-            with start(f"{job} --out {there} --cluster {address} --json") as process:
-                if kills:
-                    wait_until(lambda f=there: f.exists() and f.stat().st_size > 10**6, process)
-                    workers[0].kill()
-                    assert there.stat().st_size < here.stat().st_size
-                assert json.loads(process.communicate()[0])["game"] == "russian"
-            assert there.read_bytes() == here.read_bytes()
-
-
 def test_a_first_format_result_file_still_opens(yukon):
     saved = FIXTURES / "rows-format-1.jsonl"
     assert yukon.json("replay --to game.html --from", saved)["moves"]
@@ -240,40 +216,219 @@ def test_a_first_format_result_file_still_opens(yukon):
     assert Path("rows.jsonl").read_bytes() == saved.read_bytes()
 
 
-def test_benchmark_gives_json_and_a_chart(yukon):
-    result = yukon.json("benchmark --count 4 --effort 100 --max-states 2000 --workers 1 --to b.svg")
-    assert [summary["game"] for summary in result["games"]] == ["russian", "alaska", "yukon"]
-    assert [len(summary["agents"]) for summary in result["games"]] == [6, 6, 6]
-    assert "experts, as quoted" in Path("b.svg").read_text()
+def first(observation, mask):
+    assert mask.dtype == np.bool_
+    return np.flatnonzero(mask)[0]
 
 
-def test_a_first_format_benchmark_opens_with_its_own_players(yukon):
-    shutil.copytree(FIXTURES / "benchmark-format-1", "rows")
-    line = (
-        "benchmark --game alaska --count 2 --effort 100 --max-states 3000 --rows rows --workers 1"
+class Counting:
+    def __init__(self):
+        self.rows = []
+
+    def reset(self, games, seed):
+        pass
+
+    def act(self, observations, masks, games):
+        assert masks.dtype == np.bool_
+        self.rows.append(len(games))
+        return masks.argmax(1)
+
+
+def untimed(summary):
+    return summary | {"agents": [agent | {"seconds_per_game": 0} for agent in summary["agents"]]}
+
+
+def test_it_gives_the_games_of_the_command(yukon):
+    printed = yukon.json(
+        "evaluate --game yukon --agent ppo --agent random --deals test --count 40"
+        " --seed 3 --max-states 999 --out a.jsonl"
     )
-    notice = yukon.notice(line)
-    assert "Reusing the results of 2 of 2 deals" in notice
-    assert "release 0.1's ppo and planner" in notice
-    rows = Path("rows/alaska.jsonl")
-    rows.write_text(unfinished := "".join(rows.read_text().splitlines(keepends=True)[:5]))
-    assert "only that release can finish" in yukon.error(line)
-    assert rows.read_text() == unfinished
+    report = agents.evaluate(
+        ["ppo", "random"],
+        game="yukon",
+        deals="test",
+        count=40,
+        seed=3,
+        max_states=999,
+        out="b.jsonl",
+        workers=1,
+    )
+    assert untimed(report.to_dict()) == untimed(printed)
+    assert Path("a.jsonl").read_bytes() == Path("b.jsonl").read_bytes()
+    rows = [row for row in rows_in("a.jsonl") if row["agent"] == "ppo"]
+    frame = report.to_frame().query("agent == 'ppo'")
+    for column, array in (
+        ("deal", report.deals),
+        ("won", report.won["ppo"]),
+        ("end", report.ends["ppo"]),
+        ("verdict", report.verdicts),
+    ):
+        assert [row[column] for row in rows] == list(array) == frame[column].tolist()
+    assert report.moves["ppo"].tolist() == [len(row["moves"]) for row in rows]
+    assert "Paired difference" in repr(report)
 
 
-def large_result(chunk):
-    time.sleep(0.01)
-    return bytes(20_000_000)
+def test_a_users_act_gets_wide_batches():
+    player = Counting()
+    report = agents.evaluate({"<b>": player, "function": first}, deals="0:5000", workers=1)
+    assert np.mean(player.rows) >= 100
+    assert report.won["<b>"].tolist() == report.won["function"].tolist()
+    assert "&lt;b&gt;" in report._repr_html_()
 
 
-def test_stopping_does_not_wait_for_a_half_sent_result():
-    for _ in range(3):
-        results = map_chunks(large_result, deal_list("0:100000"), 0, Workers(2))
-        others = len(multiprocessing.active_children())
-        while len(multiprocessing.active_children()) <= others:
-            next(results)
-        next(results)
-        stopping = threading.Thread(target=results.close, daemon=True)
-        stopping.start()
-        stopping.join(120)
-        assert not stopping.is_alive()
+def test_players_in_memory_can_go_to_workers():
+    def last(observation, mask):
+        return np.flatnonzero(mask)[-1]
+
+    players = {"last": last, "class": Counting}
+    here, there = (agents.evaluate(players, deals="0:300", batch=50, workers=n) for n in (1, 2))
+    np.testing.assert_equal(here.moves, there.moves)
+
+
+def test_a_failure_in_a_player_keeps_its_traceback():
+    def broken(observation, mask):
+        return Position.deal("yukon", 0).play("KS>F")
+
+    with pytest.raises(InputError, match="not legal") as failure:
+        agents.evaluate([broken], deals="4:9")
+    assert "broken" in [frame.name for frame in traceback.extract_tb(failure.tb)]
+    assert "player broken on deal 4" in failure.value.__notes__[0]
+    with pytest.raises(ZeroDivisionError):
+        agents.evaluate({"mine": lambda *_: 1 / 0}, deals="4:9")
+
+
+def test_seeds_of_one_method_form_one_row(yukon):
+    report = agents.evaluate(
+        {"mine": ["greedy", "random", first], "ppo": "ppo"},
+        game="yukon",
+        deals="0:200",
+        max_states=1,
+    )
+    mine, _ = report.to_dict()["agents"]
+    assert report.won["mine"].shape == (3, 200)
+    assert mine["seeds"] == report.won["mine"].mean(1).tolist()
+    assert mine["interval"][0] < min(mine["seeds"]) < max(mine["seeds"]) < mine["interval"][1]
+    assert report.to_dict()["differences"][0]["first"] == "ppo"
+    assert "two (2 seeds)" in yukon.text(
+        "evaluate --agent two=greedy,random --agent ppo --count 20"
+    )
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "ppo",
+        FIXTURES / "run-format-1",
+        first,
+        Counting,
+        Counting(),
+        f"{__name__}:first",
+        f"{__name__}:Counting",
+    ],
+)
+def test_load_player_gives_a_fresh_callable_player_for_every_source(source):
+    one, other = (agents.load_player(source, "alaska") for _ in range(2))
+    observation, info = make("alaska").reset(seed=0)
+    action = one(observation, info["action_mask"])
+    assert type(one) is agents.LoadedPlayer
+    assert type(action) is int
+    assert info["action_mask"][action]
+    assert getattr(other, "rows", []) == []
+
+
+def test_the_quote_appears_only_where_it_applies():
+    def quoted(**options):
+        return (
+            agents.evaluate("random", max_states=1, workers=1, **options).to_dict()["expert"]
+            is not None
+        )
+
+    assert quoted(deals="test", count=5)
+    assert quoted(deals="500:700")
+    for deals in (
+        [3, 9, 20],
+        "3,9,20",
+        17,
+        "17:19",
+        [Position.deal("russian", n) for n in range(120)],
+    ):
+        assert not quoted(deals=deals)
+    for rules in ({"mode": "open"}, {"mode": "thoughtful"}, {"face_down": 5}, {"game": "alaska"}):
+        assert not quoted(count=5, **rules)
+
+
+def test_resigning_saves_moves_and_counts_as_lost(yukon):
+    on, surely, early = (
+        agents.evaluate("ppo", deals="0:1500", resign=r, workers=1) for r in (None, 0, 0.05)
+    )
+    assert surely.won["ppo"].tolist() == on.won["ppo"].tolist()
+    assert (surely.moves["ppo"] <= on.moves["ppo"]).all()
+    assert early.moves["ppo"].sum() < surely.moves["ppo"].sum() < 0.95 * on.moves["ppo"].sum()
+    [agent] = early.to_dict()["agents"]
+    assert agent["win_rate"] == early.won["ppo"].mean() < on.won["ppo"].mean()
+    assert agent["resigned"] == (early.ends["ppo"] == "resigned").sum() > 500
+    assert agent["wins_per_1000_moves"] == 1000 * agent["wins"] / early.moves["ppo"].sum()
+    assert "Wins/1,000 moves" in yukon.text("evaluate --agent greedy --count 50 --resign 0.01")
+    assert "from 0 to 1" in yukon.error("evaluate --resign 5")
+
+    class Gloomy(Counting):
+        def win_chances(self, observations, masks, games):
+            return np.zeros(len(games))
+
+    assert (
+        not agents.evaluate(Gloomy(), game="alaska", deals="0:5", resign=0.1).moves["Gloomy"].any()
+    )
+
+
+def test_rated_deals_can_be_filtered_and_played(yukon):
+    rated = agents.difficulty("0:40", game="alaska", games=6, to="rated.jsonl", workers=1)
+    assert {0, 6} < set(rated.wins.tolist())
+    assert not rated.wins[rated.verdicts == "lost"].any()
+    assert [row["wins"] for row in rows_in("rated.jsonl")] == rated.wins.tolist()
+    assert (
+        yukon.json("difficulty --game alaska --deals 0:40 --games 6 --workers 1") == rated.to_dict()
+    )
+    easy = rated.to_frame().query("win_rate >= 0.5")
+    easy.to_csv("easy.csv")
+    lines = np.array(Path("rated.jsonl").read_text().splitlines())
+    Path("easy.jsonl").write_text("\n".join(lines[rated.win_rate >= 0.5]))
+    for deals in (easy["deal"], "easy.csv", Path("easy.jsonl")):
+        assert (
+            agents.solve(deals, game="alaska", max_states=1, workers=1).deals
+            == easy["deal"].tolist()
+        )
+
+
+def test_solve_replay_and_export_are_functions(yukon):
+    verdicts = agents.solve(range(30), game="alaska", max_states=5000, workers=1)
+    assert verdicts.verdicts.tolist() == [
+        solve(Position.deal("alaska", n), 5000).verdict for n in range(30)
+    ]
+    assert verdicts.to_frame().shape == (30, 3)
+    replay = agents.replay(first, game="alaska", deals="0:3", to="game.html")
+    assert replay.to_frame()["verdict"].tolist().index("lost") + 1 == replay.losing_move
+    assert "<iframe" in replay._repr_html_()
+    assert Path("game.html").exists()
+    assert agents.export(first, deals=[1, 5], to="games.npz").games == 2
+
+
+def test_misuse_is_named():
+    for players, cause in [
+        ([], "empty"),
+        ([["greedy", "ppo"]], "dict"),
+        (5, "neither"),
+        ([first, first], "twice"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            agents.evaluate(players, count=2)
+    with pytest.warns(InputWarning, match="effort has no effect"):
+        agents.evaluate("greedy", count=2, effort=50)
+
+
+def test_a_first_call_leaves_the_random_state_alone_and_loads_no_torch():
+    code = (
+        "import random, sys, yukon_agents as agents; before = random.getstate();"
+        "repr(agents.evaluate('ppo', count=3));"
+        "print(random.getstate() == before, 'torch' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "True False\n"

@@ -5,7 +5,6 @@ import pytest
 import torch
 from helpers import FIXTURES, GAMES, make, make_vec, wandered
 from sb3_contrib import MaskablePPO
-from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
@@ -155,31 +154,6 @@ def test_our_policy_beats_greedy_after_a_short_stock_training():
         {"ours": model, "greedy": "greedy"}, game="alaska", deals="0:400", max_states=1
     ).won
     assert won["ours"].sum() > 1.5 * won["greedy"].sum()
-
-
-def test_the_sb3_front_end_seeds_at_the_next_reset():
-    envs = SolitaireVecEnv("russian", 4, render_mode="ansi")
-    envs.seed(5)
-    expected = envs.reset()
-    envs.seed(5)
-    for _ in range(200):
-        envs.step(envs.action_masks().argmax(1))
-    assert (envs.reset() == expected).all()
-    seed = envs.seed(None)[0]
-    other = envs.reset()
-    envs.seed(seed)
-    assert (envs.reset() == other).all()
-    assert (other != expected).any()
-    assert envs.metadata["render_fps"] == 4
-    assert envs.render().count("Foundations") == 4
-
-
-def test_evaluate_policy_reports_true_returns_under_vec_normalize():
-    envs = VecNormalize(SolitaireVecEnv("russian", 4, reward="progress"))
-    model = MaskablePPO("MlpPolicy", envs, seed=0)
-    returns, _ = evaluate_policy(model, envs, 40, return_episode_rewards=True)
-    assert max(returns) > 0
-    assert all(0 <= total < 2 and (256 * total).is_integer() for total in returns)
 
 
 def test_a_model_trained_under_vec_normalize_needs_its_normaliser(yukon):

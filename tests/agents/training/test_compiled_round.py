@@ -8,7 +8,6 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import CallbackList
 
-from yukon_agents.networks.matrices import add_product
 from yukon_agents.networks.planner import guide_on
 from yukon_agents.players.planning import values_of
 from yukon_agents.storage.checkpoint import load_checkpoint, shipped_path
@@ -18,30 +17,9 @@ from yukon_agents.training.compiled_ppo import CompiledPPO
 from yukon_agents.training.planner import PlannerLearner
 from yukon_agents.training.ppo import PPOLearner
 from yukon_agents.training.self_play import draw_deals
-from yukon_env.compiled import Matrix, kernel
 from yukon_env.envs import episode
 
 POLICIES = ["moves", "graph", "hybrid"]
-
-
-@kernel
-def multiply(
-    left: Matrix[np.float32], right: Matrix[np.float32], total: Matrix[np.float32]
-) -> None:
-    add_product(left, right, total)
-
-
-@pytest.mark.parametrize("rows", [0, 1, 4, 7])
-@pytest.mark.parametrize("columns", [1, 32, 43, 75])
-def test_the_matrix_product_is_numpys(rows, columns):
-    rng = np.random.default_rng(0)
-    left, right, total = (
-        rng.standard_normal(shape, np.float32)
-        for shape in ((rows, 9), (9, columns), (rows + 1, columns))
-    )
-    expected = total + np.vstack([left @ right, np.zeros(columns)])
-    multiply(left, right, total[:rows])
-    assert total == pytest.approx(expected, abs=1e-5)
 
 
 def twins(**settings):

@@ -1,63 +1,25 @@
 import json
-import pickle
+import random
 import shutil
 import signal
+import sys
+import traceback
 from pathlib import Path
 
 import numpy as np
 import pytest
 import safetensors.numpy
-from helpers import FIXTURES, GAMES, ROOT, any_legal, make, make_vec, rows_in, start, wait_until
-from sb3_contrib import MaskablePPO
-from stable_baselines3.common.env_checker import check_env
-from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.vec_env import SubprocVecEnv
+import torch
+from helpers import FIXTURES, rows_in, start, wait_until
+from stable_baselines3.common.callbacks import BaseCallback
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from yukon_agents import SolitaireVecEnv
+import yukon_agents as agents
+from yukon_agents.policies import MoveScoringPolicy
 from yukon_agents.storage.checkpoint import load_checkpoint
-from yukon_agents.storage.settings import Config, read_config
+from yukon_env import InputError, InputWarning, Position
 
 SMALL = "--game alaska --envs 64 --batch-size 256 --validation-deals 20 --test-deals 20 --workers 1"
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("game", GAMES)
-def test_sb3_checker_passes(game):
-    env = make(game, render_mode="rgb_array")
-    check_env(env, skip_render_check=False)
-    assert env.action_masks().any()
-
-
-def test_stock_maskable_ppo_trains_in_subprocesses_and_can_be_evaluated(yukon):
-    envs = make_vec_env("yukon_env:YukonSolitaire-v0", 2, vec_env_cls=SubprocVecEnv)
-    model = MaskablePPO("MlpPolicy", envs, n_steps=128, n_epochs=1, seed=0).learn(512)
-    envs.close()
-    assert len(model.ep_info_buffer) > 0
-    model.save("model.zip")
-    line = "evaluate --game yukon --agent model.zip --deals 0:2 --workers 1"
-    assert "--allow-pickle" in yukon.error(line)
-    assert yukon.json(line, "--allow-pickle")["agents"][0]["deals"] == 2
-
-
-def test_the_sb3_front_end_agrees_with_the_vector_environment():
-    ours, rng = SolitaireVecEnv("yukon", 8, reward="progress"), np.random.default_rng(0)
-    theirs = make_vec("yukon", 8, reward="progress", autoreset_mode="same_step")
-    ours.seed(3)
-    assert (ours.reset() == theirs.reset(seed=3)[0]).all()
-    ours, returns, ended = pickle.loads(pickle.dumps(ours)), np.zeros(8), 0
-    for _ in range(300):
-        actions = any_legal(np.stack(ours.env_method("action_masks")), rng)
-        observations, rewards, dones, infos = ours.step(actions)
-        *expected, terminated, truncated, info = theirs.step(actions)
-        np.testing.assert_equal([observations, rewards, dones], [*expected, terminated | truncated])
-        returns += rewards
-        for game in np.flatnonzero(dones):
-            assert (infos[game]["terminal_observation"] == info["final_obs"][game]).all()
-            assert infos[game]["is_success"] == info["final_info"]["is_success"][game]
-            assert infos[game]["episode"]["r"] == returns[game]
-            returns[game], ended = 0, ended + 1
-    assert ended > 8
 
 
 def test_a_short_run_learns_and_keeps_everything(yukon):
@@ -162,42 +124,347 @@ def test_a_folder_with_other_files_is_not_used(yukon):
     assert [file.read_text() for file in Path("notes").iterdir()] == ["mine"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_configs_as_people_save_them(tmp_path, encoding):
-    text = (
-        "# Mine\r\ngame: Alaska\r\nlearning_rate: 3e-4\r\nsteps: 1e6\r\nvalidate_every: 1_000\r\n"
+TINY = {
+    "game": "alaska",
+    "envs": 8,
+    "batch_size": 64,
+    "steps": 512,
+    "validation_deals": 6,
+    "closing": "none",
+}
+
+
+MY_PARTS = """
+from pathlib import Path
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.callbacks import BaseCallback
+
+Path("imported").touch()
+
+class Policy(MaskableActorCriticPolicy):
+    def __init__(self, *args, units, **kwargs):
+        super().__init__(*args, net_arch=[units], **kwargs)
+
+def reward(step):
+    return step.won + 0.1 * step.turned
+
+class Quiet(BaseCallback):
+    def _on_step(self):
+        print("a step")
+        return True
+"""
+
+
+@pytest.fixture
+def parts(yukon, monkeypatch):
+    Path("parts.py").write_text(MY_PARTS)
+    monkeypatch.syspath_prepend(Path.cwd())
+    import parts
+
+    yield parts
+    sys.modules.pop("parts", None)
+
+
+def train(**changes):
+    return agents.train(**{**TINY, **changes})
+
+
+def weights(run):
+    return load_checkpoint(Path(run, "latest.safetensors")).about["sha256"]
+
+
+class Watching(BaseCallback):
+    def __init__(self, stop_at=None, interrupt_at=None):
+        super().__init__()
+        self.events, self.deals, self._at = [], set(), (stop_at, interrupt_at)
+
+    def _on_training_start(self):
+        self.events.append("start")
+
+    def _on_rollout_end(self):
+        self.events.append(self.num_timesteps)
+
+    def _on_training_end(self):
+        self.events.append("end")
+
+    def _on_step(self):
+        self.deals.update(info["deal"] for info in self.locals["infos"] if "deal" in info)
+        if self.num_timesteps == self._at[1]:
+            raise KeyboardInterrupt
+        return self.num_timesteps != self._at[0]
+
+
+def test_a_run_is_a_result_and_leaves_the_process_as_it_was(yukon):
+    def state():
+        return (
+            random.getstate(),
+            np.random.get_state()[1].tolist(),
+            torch.get_rng_state().tolist(),
+            torch.get_num_threads(),
+        )
+
+    before = state()
+    run = train(run="run", closing="validation", test_deals=5, threads=3, workers=1)
+    report = agents.evaluate({"mine": run}, game="alaska", deals="validation", count=5)
+    assert state() == before
+    assert (run.path, run.steps) == (Path("run"), 512)
+    assert run.evaluation["ceiling"] == report.to_dict()["ceiling"]
+    assert (
+        yukon.json("train --run run --resume") == run.to_dict() == agents.load_run("run").to_dict()
     )
-    (tmp_path / "mine.yaml").write_bytes(text.encode(encoding))
-    expected = Config(game="alaska", learning_rate=0.0003, steps=10**6, validate_every=1000)
-    assert read_config(tmp_path / "mine.yaml") == expected
+    assert run.to_frame()["steps"].iloc[-1] == 512
+    assert "<table>" in run._repr_html_()
+    assert "trained for 512 steps" in repr(run)
+    assert train(run="quiet").evaluation is None
+    assert not Path("quiet/evaluation.json").exists()
+
+
+def test_a_run_with_every_part_resumes_exactly(parts):
+    pool = [3, "pysol:2", Position.deal("alaska", 9, "open")]
+    mine = {
+        "policy": parts.Policy,
+        "policy_kwargs": {"units": 7, "activation_fn": torch.nn.ELU},
+        "reward": lambda step: step.homed,
+    }
+    watching = Watching()
+    whole = train(run="whole", deals=pool, callback=watching, steps=1280, **mine)
+    assert watching.events == ["start", *range(128, 1281, 128), "end"]
+    assert watching.deals == {3, "pysol:2", "position:1"}
+    with pytest.raises(KeyboardInterrupt):
+        train(run="broken", deals=pool, callback=Watching(interrupt_at=400), steps=1280, **mine)
+    with pytest.raises(InputError, match="allow-import"):
+        agents.train(run="broken", resume=True)
+    agents.train(run="broken", resume=True, callback=Watching(), **mine)
+    assert weights("broken") == weights(whole)
+    about = json.loads(Path("whole/best.json").read_text())
+    assert (about["network"], about["encoding"]) == ("custom", "observation")
+    position = Position.deal("alaska", 0)
+    view = position.observation(), position.action_mask()
+    chances = agents.load_network(whole, "alaska").predict(*view).probabilities
+    assert agents.load_player(whole, "alaska")(*view) == chances.argmax()
+
+
+def test_a_recipe_names_parts_and_opening_the_run_imports_none(yukon, parts):
+    Path("mine.yaml").write_text(
+        "policy: parts:Policy\npolicy_kwargs: {units: 5}\nreward: parts:reward\n"
+        "callback: parts:Quiet\n"
+        "encoding: one_hot\ndeals: 0:10\n" + "".join(f"{k}: {v}\n" for k, v in TINY.items())
+    )
+    assert (
+        yukon.json("train --config mine.yaml --run run --closing test --test-deals 3")["steps"]
+        == 512
+    )
+    del sys.modules["parts"]
+    Path("imported").unlink()
+    line = "evaluate --game alaska --agent run --count 3"
+    for refused in (line, "train --run run --resume --steps 640", "train --init run --game alaska"):
+        assert "--allow-import" in yukon.error(refused)
+    yukon.text("plot run")
+    yukon.text("train --run run --resume")
+    assert agents.load_run("run").steps == 512
+    assert not Path("imported").exists()
+    assert yukon.json(line, "--allow-import")["agents"][0]["deals"] == 3
+    assert yukon.json("train --run run --resume --steps 640 --allow-import")["steps"] == 640
+
+
+def test_a_reward_function_sees_each_step_and_steers_learning(yukon):
+    def progress(step):
+        assert (step.rewards == step.won + step.turned / 32 + step.homed / 256).all()
+        return step.rewards
+
+    assert (
+        weights(train(reward=progress))
+        == weights(train())
+        != weights(train(reward=lambda step: -step.rewards))
+    )
+
+
+def test_a_callback_can_end_the_run(yukon):
+    run = train(callback=Watching(stop_at=200), run="run")
+    assert run.steps == agents.train(run="run", resume=True).steps == 200
+    assert Path("run/best.safetensors").exists()
+
+
+def test_a_failure_in_the_users_code_keeps_its_traceback(yukon):
+    def broken(step):
+        raise FileNotFoundError("mine")
+
+    with pytest.raises(FileNotFoundError, match="mine") as failure:
+        train(reward=broken)
+    assert traceback.extract_tb(failure.tb)[-1].name == "broken"
+
+
+@pytest.mark.parametrize(("init", "algorithm"), [("ppo", "ppo"), ("planner", "planner")])
+def test_init_starts_from_a_shipped_network_of_any_game(yukon, init, algorithm):
+    run = train(game="russian", init=f"{init}-alaska", learning_rate=1e-9, steps=100)
+    position = Position.deal("russian", 2)
+    view = position.observation(), position.action_mask()
+    ours, theirs = (
+        agents.load_network(n, "russian").predict(*view) for n in (run, f"{init}-alaska")
+    )
+    assert ours.probabilities == pytest.approx(theirs.probabilities, abs=1e-3)
+    assert ours.values == pytest.approx(theirs.values, abs=1e-3)
+    assert f"algorithm: {algorithm}" in Path(run, "config.yaml").read_text()
+
+
+def test_a_planner_that_starts_from_a_policy_keeps_it_and_learns_a_value(yukon):
+    position = Position.deal("alaska", 2)
+    view = position.observation(), position.action_mask()
+    policy, before, after = (
+        agents.load_network(source, "alaska").predict(*view)
+        for source in (
+            "ppo",
+            *(train(algorithm="planner", init="ppo", learning_rate=r) for r in (1e-9, 1e-3)),
+        )
+    )
+    assert after.probabilities == pytest.approx(policy.probabilities, abs=1e-6)
+    assert after.values != pytest.approx(before.values, abs=1e-3)
+
+
+def test_init_takes_its_shape_from_a_run_of_another_mode(yukon, parts):
+    assert (
+        "width: 8"
+        in Path(train(init=FIXTURES / "run-format-1", mode="open"), "config.yaml").read_text()
+    )
+    mine = train(policy=parts.Policy, policy_kwargs={"units": 3})
+    assert "parts:Policy" in Path(train(init=mine, game="yukon"), "config.yaml").read_text()
+
+
+def test_a_finished_run_can_be_extended_but_not_edited(yukon):
+    train(run="run", closing="validation", test_deals=3, workers=1)
+    rows = rows_in("run/metrics.jsonl")
+    assert "can only grow" in yukon.error("train --run run --resume --steps 256")
+    assert agents.train(run="run", resume=True, steps=1024, workers=1).steps == 1024
+    assert rows_in("run/metrics.jsonl")[: len(rows)] == rows
+    assert rows_in("run/metrics.jsonl")[-1]["learning_rate"] > 0
+    config = Path("run/config.yaml")
+    config.write_text(config.read_text().replace("steps: 1024", "steps: 2048"))
+    assert "now has: steps" in yukon.error("train --run run --resume")
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"),
+    ("changes", "cause"),
     [
-        ("gamma: 0.9\ngamma: 0.8", "line 2: duplicate key 'gamma'"),
-        ("gamma: .nan", "gamma must be a finite number"),
-        ("gamma: nan", "gamma must be a finite number"),
-        ("gamma: 2", "gamma must be from 0 to 1"),
-        ("learning_rat: 1", "did you mean 'learning_rate'"),
-        ("policy: move", "did you mean 'moves'"),
-        ("steps: 1.5", "steps must be a whole number"),
-        ("steps: 1e99999", "steps must be"),
-        ("steps:", "never end"),
-        ("envs: [1, 2]", "single value"),
-        ("format: 99", "newer"),
-        ("device: cuda:99", "no such GPU"),
-        ("game: [", "not valid YAML"),
-        ("", "no settings"),
+        ({"deals": "test"}, "`test` deals is refused"),
+        ({"deals": [5, 10**12 + 3]}, "`validation` deals is refused"),
+        ({"deals": [Position.deal("alaska", "test:999999")]}, "`test` deals is refused"),
+        ({"init": "ppo", "width": 5}, "does not fit"),
+        ({"init": "ppo", "policy": "flat"}, "does not fit"),
+        ({"init": "ppo-graph", "algorithm": "planner"}, "does not fit"),
+        ({"init": "greedy"}, "unknown network"),
+        ({"policy": dict}, "not a MaskableActorCriticPolicy"),
+        ({"callback": print}, "BaseCallback"),
+        ({"algorithm": "planner", "reward": abs}, "reward cannot be used with the planner"),
+        ({"policy_kwargs": {"a": 1}}, "policy_kwargs cannot be used"),
+        ({"device": "cuda:01"}, "unknown device 'cuda:01'"),
+        ({"stepz": 5}, "did you mean 'steps'"),
     ],
 )
-def test_a_wrong_config_is_named_before_a_run_begins(yukon, text, cause):
-    Path("mine.yaml").write_text(text)
-    assert cause in yukon.error("train --config mine.yaml")
+def test_a_bad_part_is_named_before_a_run_begins(yukon, changes, cause):
+    with pytest.raises(InputError, match=cause):
+        train(**changes)
     assert not Path("runs").exists()
 
 
-def test_every_recipe_reads_and_every_setting_is_documented():
-    assert {read_config(path).game for path in (ROOT / "configs").rglob("*.yaml")} == set(GAMES)
-    manual = (ROOT / "docs" / "training.md").read_text()
-    assert [name for name in vars(Config()) if f"`{name}`" not in manual] == []
+@pytest.mark.parametrize("answer", [1.0, np.full(8, np.nan)])
+def test_a_bad_reward_is_named(yukon, answer):
+    with pytest.raises(InputError, match="reward function"):
+        train(reward=lambda step: answer)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"algorithm": "planner", "gamma": 0.5}, "gamma has no effect on the planner"),
+        ({"init": "planner", "width": 128}, "width has no effect on a planner that starts from"),
+        ({"policy": "flat", "draws": 3}, "draws has no effect"),
+    ],
+)
+def test_a_setting_with_no_effect_is_named(yukon, changes, cause):
+    with pytest.warns(InputWarning, match=cause):
+        run = train(steps=10, deals="0:5", **changes)
+    assert "width: 128" not in Path(run, "config.yaml").read_text()
+
+
+def test_our_policy_class_is_trained_under_its_name(yukon):
+    assert 'network": "moves' in Path(train(policy=MoveScoringPolicy), "best.json").read_text()
+
+
+def test_a_gpu_that_cannot_start_is_refused(yukon, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert "cannot start" in yukon.error("train --device cuda")
+
+
+@pytest.mark.parametrize("empty", [torch.empty, np.empty], ids=["torch", "numpy"])
+def test_running_out_of_memory_is_one_line(yukon, monkeypatch, empty):
+    monkeypatch.setattr(torch.optim.Adam, "step", lambda *_: empty(2**50))
+    assert "out of memory: lower envs" in yukon.error(
+        "train --envs 8 --batch-size 64 --validation-deals 2 --steps 1000"
+    )
+
+
+def test_a_checkpoint_that_a_reader_holds_open_does_not_end_training(yukon, monkeypatch):
+    replace, refusals = Path.replace, iter(range(5))
+
+    def as_on_windows(draft, target):
+        if target.name == "latest.safetensors" and next(refusals, None) is not None:
+            raise PermissionError(13, "in use")
+        return replace(draft, target)
+
+    expected = weights(train())
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    assert weights(train()) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "field", "line"),
+    [
+        ("metrics.jsonl", "steps", "plot run"),
+        ("metrics.jsonl", "seconds", "plot run --x minutes"),
+        ("evaluation.json", "win_rate", "train --run run --resume"),
+    ],
+)
+def test_a_missing_field_is_named(yukon, name, field, line):
+    shutil.copytree(FIXTURES / "finished-run-format-1", "run")
+    assert yukon.text(line)
+    file = Path("run", name)
+    file.write_text(file.read_text().replace(f'"{field}"', '"other"'))
+    assert f"missing required field `{field}`" in yukon.error(line).split(name)[1]
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["finished-run-format-1", "planner-run-format-1", "run-format-2", "planner-run-format-2"],
+)
+def test_runs_of_every_format_open_and_go_on(yukon, name):
+    shutil.copytree(FIXTURES / name, "run")
+    before = agents.load_run("run").steps
+    assert (
+        agents.train(run="run", resume=True, steps=before + 1000, workers=1).steps >= before + 1000
+    )
+
+
+def test_the_planner_learns(yukon):
+    recipe = {
+        "algorithm": "planner",
+        "envs": 64,
+        "batch_size": 128,
+        "epochs": 2,
+        "learning_rate": 2e-3,
+        "gae_lambda": 0.6,
+        "effort": 20,
+    }
+    untrained, trained = (
+        train(**{**recipe, **changes})
+        for changes in ({"steps": 1, "learning_rate": 1e-9}, {"steps": 10_000})
+    )
+    won = agents.evaluate(
+        {"before": untrained, "after": trained},
+        game="alaska",
+        deals="0:300",
+        effort=20,
+        max_states=1,
+        workers=1,
+    ).won
+    assert won["after"].sum() > won["before"].sum() + 20

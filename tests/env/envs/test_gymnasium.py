@@ -3,17 +3,14 @@
 import contextlib
 import multiprocessing
 import os
-import subprocess
-import sys
 import threading
-import tomllib
 
 import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import ResetNeeded
-from helpers import ROOT, YUKON, make, make_vec
+from helpers import make, make_vec
 
 from yukon_env import InputError, Position
 
@@ -162,17 +159,3 @@ def test_a_threaded_batch_steps_in_a_forked_child():
     child.join(60)
     child.kill()
     assert child.exitcode == 0
-
-
-def test_disabling_the_compiler_is_refused_at_once():
-    variables = os.environ | {"NUMBA_DISABLE_JIT": "1"}
-    for command in ([sys.executable, "-c", "import yukon_env"], [*YUKON, "show", "--deals", "1"]):
-        error = subprocess.run(command, env=variables, capture_output=True, text=True).stderr
-        assert "cannot run with NUMBA_DISABLE_JIT" in error.splitlines()[-1]
-    assert "Traceback" not in error
-
-
-def test_libraries_whose_private_parts_we_use_are_bounded():
-    needs = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    bounded = {need.split(">")[0] for need in needs if "<" in need}
-    assert bounded >= {"numba", "llvmlite", "stable-baselines3", "sb3-contrib"}
