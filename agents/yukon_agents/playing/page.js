@@ -68,6 +68,7 @@ function show(next) {
     : "No unhelped game yet") + (helped ? `. Helped: ${helped}` : "");
   table.draw(state, state.shows_face_down);
   const moved = [...before].filter(([each, pile]) => each.dataset.pile !== pile).map(([each]) => each);
+  table.mark("flying", []); // Or a card from the move before would cover one that lands on it.
   lift(moved.sort((one, other) => one.style.zIndex - other.style.zIndex), "flying");
   setTimeout(() => moved.forEach((each) => each.classList.remove("flying")), FLIGHT_MS);
   hold(null);
