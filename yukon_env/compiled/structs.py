@@ -30,9 +30,14 @@ _WORD = ir.IntType(64)
 class StructType(types.Type):
     """A pointer to words. An array takes its address and shape, and a struct its own pointer."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, fields: dict[str, tuple[int, Any]]) -> None:
         super().__init__(name)
-        self.fields: dict[str, tuple[int, Any]] = {}  # each one's first word, and its type
+        self.fields = fields  # each one's first word, and its type
+
+    @property
+    def key(self) -> object:
+        """Numba takes two types with one key for the same."""
+        return self.name, tuple(self.fields.items())
 
 
 @dataclass_transform(frozen_default=True)
@@ -49,16 +54,16 @@ class Struct:
 
     def __init_subclass__(cls) -> None:
         dataclasses.dataclass(frozen=True, eq=False)(cls)
-        cls._numba_type_, word = StructType(f"{cls.__module__}.{cls.__qualname__}"), 0
-        cls._dtypes = {}
+        cls._dtypes, fields, word = {}, {}, 0
         for name, annotation in inspect.get_annotations(cls).items():
             if get_origin(annotation) is tuple:
                 kind = types.Array(get_args(annotation)[0]._numba_type_, 1, "C")
             else:
                 [kind] = numba_types(annotation)
                 cls._dtypes[name] = as_dtype(kind.dtype) if isinstance(kind, types.Array) else None
-            cls._numba_type_.fields[name] = word, kind
+            fields[name] = word, kind
             word += 1 + getattr(kind, "ndim", 0)
+        cls._numba_type_ = StructType(f"{cls.__module__}.{cls.__qualname__}", fields)
 
     def __post_init__(self) -> None:
         words, tables = [], []
