@@ -1,14 +1,22 @@
 # Each target sets up .venv first. Pass flags like this: make train ARGS="--game alaska"
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: train test quick lint docs wheel
+.PHONY: train test quick interop lint docs wheel
 
 train: .venv/.core
 	$(BIN)/python train.py $(if $(findstring --threads,$(ARGS))$(findstring --resume,$(ARGS)),,--threads all) $(ARGS)
 
 test: .venv/.dev
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(BIN)/yukon compile
+	$(PYTEST) $(ARGS)
+
+quick: .venv/.dev
+	$(PYTEST) -m "not slow and not interop" $(ARGS)
+
+interop: .venv/.interop
+	$(PYTEST) -m interop $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -31,4 +39,8 @@ wheel: .venv/.core
 
 .venv/.dev: .venv/.core
 	$(BIN)/pip install --quiet --no-compile -c constraints.txt -e ".[dev]"
+	touch $@
+
+.venv/.interop: .venv/.dev
+	$(BIN)/pip install --quiet --no-compile -c constraints.txt -e ".[dev,interop]"
 	touch $@

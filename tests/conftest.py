@@ -8,9 +8,13 @@ import pytest
 from hypothesis import settings
 
 from yukon_agents.cli import main
+from yukon_env.compiled import KERNELS
 
 # Tests run side by side, and torch's threads would only wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+# Many tests start a process, which would otherwise read torch from its source each time.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -18,6 +22,17 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 # The same examples in every run, and no database written into the source tree.
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def only_declared_kernels():
+    """Whatever a test runs, `yukon compile` must have built."""
+    yield
+    for name, kernel in KERNELS.items():
+        if name.startswith("yukon_"):
+            for signature in set(kernel._loaded).difference(kernel.declared):
+                del kernel._loaded[signature]
+                pytest.fail(f"{name} was compiled for {signature.args}, unlike its annotations")
 
 
 @pytest.fixture(scope="session")

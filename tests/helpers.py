@@ -122,3 +122,6 @@ def dask_cluster():
         for server in servers:
             server.kill()
             server.wait()
+
+
+JOBS = ["solve --deals 0:20000", "evaluate --agent random --agent greedy --deals 0:8000"]

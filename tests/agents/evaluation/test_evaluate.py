@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import FIXTURES, make, rows_in, seen, start, wait_until, wins
+from helpers import FIXTURES, JOBS, make, rows_in, seen, start, wait_until, wins
 
 import yukon_agents as agents
 from yukon_agents.evaluation.statistics import paired, wilson
@@ -154,9 +154,6 @@ def test_a_users_own_players(yukon, mine):
     assert 'mine.py", line' in error
     assert "on deal 4 returned illegal action" in yukon.error(line, "mine:illegal")
     assert "on deal 4 returned 0.5" in yukon.error(line, "mine:fraction")
-
-
-JOBS = ["solve --deals 0:20000", "evaluate --agent random --agent greedy --deals 0:8000"]
 
 
 @pytest.mark.parametrize("job", JOBS)

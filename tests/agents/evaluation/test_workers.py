@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from helpers import (
+    JOBS,
     dask_cluster,
     rows_in,
     start,

@@ -96,9 +96,9 @@ def test_fixed_info_has_the_same_numeric_keys_from_reset_to_the_end():
     assert [info["deal"] for info in infos] == [0] * (len(infos) - 1) + [5]
 
 
+@pytest.mark.interop
 @pytest.mark.filterwarnings("ignore")
 def test_minari_collects_fixed_info(tmp_path, monkeypatch):
-    pytest.importorskip("jax", reason="Minari's collector needs it, and it is large")
     import minari
 
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
