@@ -29,7 +29,7 @@ docs: .venv/.dev
 
 wheel: .venv/.core
 	rm -rf build/kernels
-	$(BIN)/python -m yukon_agents.compiling build/kernels
+	$(BIN)/python -c "import yukon_agents.compiling as c; c.compile_kernels(wheel_folder='build/kernels')"
 	YUKON_WHEEL_KERNELS="$(CURDIR)/build/kernels" $(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .
 
 .venv/.core: pyproject.toml constraints.txt

@@ -33,6 +33,7 @@ plugins:
 nav:
   - index.md
   - tutorial.md
+  - install.md
   - examples.md
   - Using it:
       - environments.md

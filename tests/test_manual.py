@@ -44,6 +44,7 @@ def test_examples_run(yukon, capfd, name, output):
     assert output in capfd.readouterr().out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "output"),
     [
@@ -98,6 +99,7 @@ def test_the_example_player_wins_some_games(yukon, monkeypatch):
     assert yukon.json(line)["agents"][0]["wins"] > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.stem)
 def test_the_code_in_the_manual_runs(yukon, capfd, page):
     names = {"__name__": "manual"}

@@ -1,10 +1,6 @@
-"""`yukon compile`: building every kernel before it is needed.
-
-`python -m yukon_agents.compiling FOLDER` builds them for a wheel instead, as `make wheel` does.
-"""
+"""Building every kernel before it is needed, for `yukon compile` and `make wheel`."""
 
 import importlib
-import sys
 from concurrent import futures
 from pathlib import Path
 
@@ -26,11 +22,11 @@ def import_kernels() -> None:
                 importlib.import_module(".".join(parts).removesuffix(".__init__"))
 
 
-def _build(module: str, name: str, version: int, wheel_folder: Path | None) -> None:
+def _build(module: str, name: str, version: int, wheel_folder: str | None) -> None:
     importlib.import_module(module)
     kernel = KERNELS[name]
     if wheel_folder:
-        kernel.build(kernel.declared[version], PORTABLE, [wheel_folder])
+        kernel.build(kernel.declared[version], PORTABLE, [Path(wheel_folder)])
         return
     kernel.build(kernel.declared[version], HOST, list(cache_folders()))
     if not kernel.cached(kernel.declared[version]):
@@ -38,9 +34,7 @@ def _build(module: str, name: str, version: int, wheel_folder: Path | None) -> N
         raise WorkError(f"kernels cannot be saved in {folders}; set NUMBA_CACHE_DIR to a folder")
 
 
-def compile_kernels(
-    workers: int | None = None, wheel_folder: Path | None = None
-) -> tuple[int, int]:
+def compile_kernels(workers: int | None = None, wheel_folder: str | None = None) -> tuple[int, int]:
     """Returns how many kernels were built, and how many there are."""
     import_kernels()
     pool = Workers(Workers(workers).local_count())
@@ -66,7 +60,3 @@ def compile_kernels(
                 job.result()
                 show(done / len(jobs), f"{done} of {len(jobs)} kernels")
     return len(missing), len(versions)
-
-
-if __name__ == "__main__":
-    compile_kernels(wheel_folder=Path(sys.argv[1]))

@@ -25,6 +25,7 @@ def test_sb3_checker_passes(game):
     assert env.action_masks().any()
 
 
+@pytest.mark.slow
 def test_stock_maskable_ppo_trains_in_subprocesses_and_can_be_evaluated(yukon):
     envs = make_vec_env("yukon_env:YukonSolitaire-v0", 2, vec_env_cls=SubprocVecEnv)
     model = MaskablePPO("MlpPolicy", envs, n_steps=128, n_epochs=1, seed=0).learn(512)

@@ -19,6 +19,7 @@ def hint(yukon, game, text):
     return yukon.json(f"hint --game {game} --file game.txt")["moves"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", GAMES)
 def test_every_legal_move_is_ranked_from_what_is_seen(yukon, game):
     for deal in range(4):
@@ -56,6 +57,7 @@ def test_wrong_positions_are_refused(yukon):
     assert "one position" in yukon.error("hint --deals 0:2")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("game", "deal"), [("alaska", 0), ("alaska", 3), ("yukon", 3)])
 def test_following_the_top_hint_never_comes_back(game, deal):
     position, seen = Position.deal(game, deal), set()

@@ -54,6 +54,7 @@ def test_it_says_when_repetition_ended_a_winnable_game(yukon):
     assert "could still be won" in analyse(row, 100_000).summary
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [1280, 360])
 def test_the_page(yukon, rows, browser, width):
     row = next(row for row in rows if analyse(row, 100_000).losing_move)

@@ -59,6 +59,7 @@ def test_the_solver_returns_to_python_often_and_searches_alike(monkeypatch):
     assert len(calls) >= expected.states // 500
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_a_long_search(yukon):
     # Unpruned, and with returns, this deal is far beyond any limit.
     line = "solve --game yukon --foundation-returns --without all --workers 1 --deals"

@@ -52,6 +52,7 @@ def mine(tmp_path, monkeypatch):
     sys.modules.pop("mine", None)
 
 
+@pytest.mark.slow
 def test_the_summary_follows_from_the_rows(yukon):
     line = "evaluate --agent greedy --agent random --agent solver --deals 0:600 --out rows.jsonl"
     summary, rows = yukon.json(line), rows_in("rows.jsonl")
@@ -156,6 +157,7 @@ def test_a_users_own_players(yukon, mine):
     assert "on deal 4 returned 0.5" in yukon.error(line, "mine:fraction")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("job", JOBS)
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_an_interrupted_command_carries_on(yukon, job, stop):

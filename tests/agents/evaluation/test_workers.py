@@ -21,6 +21,7 @@ from yukon_env import WorkError
 from yukon_env.deal_lists import deal_list
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_same_rows(yukon):
     with dask_cluster() as (address, workers):
         for job, kills in zip(JOBS, (True, False), strict=True):
@@ -40,6 +41,7 @@ def large_result(chunk):
     return bytes(20_000_000)
 
 
+@pytest.mark.slow
 def test_stopping_does_not_wait_for_a_half_sent_result():
     for _ in range(3):
         results = map_chunks(large_result, deal_list("0:100000"), 0, Workers(2))
@@ -93,6 +95,7 @@ def cluster(yukon):
         server.wait()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("victim", "cause"), [(0, "lost the Dask scheduler"), (1, "workers keep dying")]
 )
@@ -111,6 +114,7 @@ def test_a_lost_cluster_is_one_line_and_keeps_the_rows(cluster, victim, cause):
     assert len(rows_in(out)) > 100
 
 
+@pytest.mark.slow
 def test_a_scheduler_without_the_package_is_named(cluster):
     address, *_ = cluster("sys.modules['yukon_agents'] = None; ")
     with start(f"solve --deals 0:9 --cluster {address}") as process:

@@ -55,6 +55,7 @@ def test_a_first_format_planner_gives_the_chances_that_it_always_gave():
     assert network.predict(*some_views("alaska", 6)).values == pytest.approx(expected, abs=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", GAMES)
 @pytest.mark.parametrize("name", ["ppo", "ppo-graph", "planner"])
 def test_shipped_networks_give_priors_and_values(name, game):
@@ -140,6 +141,7 @@ def test_the_graph_policys_gradients_are_those_of_plain_torch(game, monkeypatch)
     assert torch.allclose(ours, gradient(), atol=1e-6)
 
 
+@pytest.mark.slow
 def test_our_policy_beats_greedy_after_a_short_stock_training():
     envs = SolitaireVecEnv("alaska", 128, reward="progress")
     options = {

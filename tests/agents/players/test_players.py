@@ -87,6 +87,7 @@ def test_the_seed_steers_random_choices():
     assert games[0] == games[1] != games[2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("game", "count"), [("russian", 5000), ("alaska", 150), ("yukon", 100)])
 @pytest.mark.parametrize("name", ["ppo", "search", "planner"])
 def test_the_strong_players_beat_greedy(name, game, count):
@@ -98,6 +99,7 @@ def test_the_strong_players_beat_greedy(name, game, count):
     assert strong > 1.1 * greedy
 
 
+@pytest.mark.slow
 def test_the_planner_uses_the_cards_that_thoughtful_mode_shows():
     standard, thoughtful = (
         (played("planner", "alaska", range(40), mode=mode, effort=300).ends == End.WON).sum()

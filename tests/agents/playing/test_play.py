@@ -45,6 +45,7 @@ class Tab:
         return response
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", GAMES)
 def test_no_response_before_the_end_depends_on_the_face_down_cards(yukon, executor, game):
     def responses(deal, out):
@@ -223,6 +224,7 @@ def shown(page):
     )
 
 
+@pytest.mark.slow
 def test_a_win_and_a_loss_in_the_browser_reach_evaluate(yukon, browser):
     report = agents.evaluate("greedy", deals="0:300", workers=1)
     won, lost = (
@@ -278,6 +280,7 @@ def test_a_win_and_a_loss_in_the_browser_reach_evaluate(yukon, browser):
     assert (mine["deals"], mine["wins"], ppo["deals"]) == (2, 1, 2)
 
 
+@pytest.mark.slow
 def test_keys_refusals_two_tabs_and_a_long_column_on_a_phone(yukon, browser):
     Path("deals.txt").write_text(f"{LONG_COLUMN}\n{ONE_MOVE_LEFT}")
     size = {"viewport": {"width": 375, "height": 667}, "reduced_motion": "reduce"}

@@ -19,6 +19,7 @@ def digest(run):
     return load_checkpoint(Path(run, "latest.safetensors")).about["sha256"]
 
 
+@pytest.mark.slow
 def test_recipes_and_seeds_end_in_one_table_and_one_chart(yukon):
     Path("wide.yaml").write_text("width: 96")
     Path("own.yaml").write_text("reward: swept:reward")
@@ -45,6 +46,7 @@ def test_recipes_and_seeds_end_in_one_table_and_one_chart(yukon):
     assert "holds a single run" in yukon.error(f"{line} --run alone")
 
 
+@pytest.mark.slow
 def test_parts_in_memory_reach_the_workers_and_a_sweep_can_be_extended(yukon):
     options = {"game": "yukon", "envs": 64, "validation_deals": 5, "closing": "none", "workers": 1}
     options |= {"seeds": range(2), "reward": lambda step: step.homed}
@@ -88,6 +90,7 @@ def test_a_bad_sweep_is_refused_before_any_run(yukon, flags, cause):
     assert not Path("runs").exists()
 
 
+@pytest.mark.slow
 def test_a_lost_worker_or_an_interruption_loses_no_run(yukon):
     line = f"train {SMALL} --steps 1e5 --seeds 0:3 --closing none --run"
     yukon.text(f"{line} whole")

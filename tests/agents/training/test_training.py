@@ -22,6 +22,7 @@ from yukon_env import InputError, InputWarning, Position
 SMALL = "--game alaska --envs 64 --batch-size 256 --validation-deals 20 --test-deals 20 --workers 1"
 
 
+@pytest.mark.slow
 def test_a_short_run_learns_and_keeps_everything(yukon):
     line = "train --game alaska --steps 2e5 --validate-every 1e5 --validation-deals 200"
     result = yukon.json(f"{line} --test-deals 200 --workers 1")
@@ -41,6 +42,7 @@ def test_a_short_run_learns_and_keeps_everything(yukon):
     assert "Win rate on validation deals" in Path("curves.svg").read_text()
 
 
+@pytest.mark.slow
 def test_minutes_bound_the_run_and_its_learning_rate(yukon):
     yukon.text(f"train {SMALL} --minutes 0.05 --validate-every 5e3 --policy flat --run run")
     rows = rows_in("run/metrics.jsonl")
@@ -59,6 +61,7 @@ def lasting(run):
     return digests, [{k: v for k, v in row.items() if "second" not in k} for row in rows]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "recipe",
     [
@@ -307,6 +310,7 @@ def test_init_starts_from_a_shipped_network_of_any_game(yukon, init, algorithm):
     assert f"algorithm: {algorithm}" in Path(run, "config.yaml").read_text()
 
 
+@pytest.mark.slow
 def test_a_planner_that_starts_from_a_policy_keeps_it_and_learns_a_value(yukon):
     position = Position.deal("alaska", 2)
     view = position.observation(), position.action_mask()
@@ -433,6 +437,7 @@ def test_a_missing_field_is_named(yukon, name, field, line):
     assert f"missing required field `{field}`" in yukon.error(line).split(name)[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     ["finished-run-format-1", "planner-run-format-1", "run-format-2", "planner-run-format-2"],
@@ -445,6 +450,7 @@ def test_runs_of_every_format_open_and_go_on(yukon, name):
     )
 
 
+@pytest.mark.slow
 def test_the_planner_learns(yukon):
     recipe = {
         "algorithm": "planner",

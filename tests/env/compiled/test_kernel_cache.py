@@ -198,6 +198,7 @@ def test_processes_wait_for_one_another_and_a_killed_one_blocks_nobody(tmp_path)
     assert len(builders()) == 2
 
 
+@pytest.mark.slow
 def test_with_a_read_only_install_and_no_home_the_cache_works_and_follows_the_rules(tmp_path):
     copy = Path(
         shutil.copytree(

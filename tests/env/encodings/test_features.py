@@ -53,6 +53,7 @@ def test_one_move_worked_out_by_hand():
     assert (row["after.face_down"], row["change.misfits"], row["after.empty_columns"]) == (2, -1, 2)
 
 
+@pytest.mark.slow
 def test_each_feature_is_as_defined_on_typed_positions():
     used = set()
     for game in GAMES:
@@ -66,6 +67,7 @@ def test_each_feature_is_as_defined_on_typed_positions():
     assert used == set(MOVE_FEATURES)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", GAMES)
 def test_the_definitions_hold_along_random_games(game):
     assert sum(len(list(checked_rows(wandered(game, deal, deal)))) for deal in range(16)) > 12

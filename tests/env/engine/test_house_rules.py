@@ -66,6 +66,7 @@ def test_the_dial_turns_cards_and_moves_none(face_down):
     assert (dialled.mode == "open") == (face_down == 0)
 
 
+@pytest.mark.slow
 @every_game
 @every_house_rule
 def test_verdicts_are_those_of_a_plain_search(game, house):

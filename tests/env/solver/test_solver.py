@@ -27,6 +27,7 @@ def test_no_reference_verdict_is_contradicted(shared, game):
         assert {verdict, theirs} != {"won", "lost"}, position
 
 
+@pytest.mark.slow
 @every_game
 def test_each_pruning_rule_agrees_with_unpruned_search(game):
     rng = random.Random(game)
@@ -41,6 +42,7 @@ def test_each_pruning_rule_agrees_with_unpruned_search(game):
         assert np.array_equal(plain[decided], pruned[decided])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "rules",
     [rules_of("alaska"), rules_of("alaska", foundation_returns=False), rules_of("yukon")],
@@ -67,6 +69,7 @@ def test_twins_decide_a_deal_that_the_real_search_cannot():
     assert solve(position, 300_000).verdict == "lost"
 
 
+@pytest.mark.slow
 @every_game
 def test_verdicts_agree_with_a_plain_python_search(game):
     rng, verdicts = random.Random(1), []
@@ -91,6 +94,7 @@ def test_solutions_play_in_the_default_environment(game, mode):
     assert solved >= 8
 
 
+@pytest.mark.slow
 @every_game
 def test_all_52_cards_in_one_column(game):
     verdict, _, moves = solve(Position.from_text(game, ONE_COLUMN))

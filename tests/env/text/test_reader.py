@@ -155,6 +155,7 @@ def test_files_that_are_too_large_or_not_text(yukon, tmp_path):
     assert "cannot read absent.txt" in yukon.error("show --file absent.txt")
 
 
+@pytest.mark.slow
 def test_damaged_files_give_a_valid_position_or_an_input_error():
     rng, accepted = random.Random(0), 0
     pieces = [*"|,;:<>*#-?\t\n 10AKs♥\x00\ufeff", "Foundations:", "Column 3", "10", "empty", ""]

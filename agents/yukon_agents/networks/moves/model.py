@@ -38,7 +38,7 @@ class MoveScoringPolicy(OfferedMovesPolicy):
     """A MaskablePPO policy that scores each offered move from its features, with one small network.
 
     It never sees the other actions, and what it learns of one move holds for all. The value of a
-    position is that of its moves, weighted by the policy. This is the policy of the shipped `ppo`.
+    position is that of its moves, weighted by the policy. It is `train`'s default.
 
     It works on any of our environments. Given plain observations, of shape (163,), it computes the
     features itself. Given move features, of shape (32, 80), an action is the index of a row; that
