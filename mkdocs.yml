@@ -40,6 +40,7 @@ nav:
       - rules.md
       - deals.md
       - training.md
+      - networks.md
       - players.md
       - evaluation.md
       - solver.md

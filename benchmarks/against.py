@@ -55,8 +55,8 @@ def first_use(command: str) -> Callable[[], float]:
 def training(flags: str) -> Callable[[], float]:
     def samples_a_second() -> float:
         with tempfile.TemporaryDirectory() as folder:
-            small = ["--validation-deals", "1", "--test-deals", "1", "--validate-every", "4e5"]
-            budget = ["--steps", "123000", "--run", folder]
+            small = ["--validation-deals", "1", "--test-deals", "1", "--validate-every", "1e5"]
+            budget = ["--steps", "61000" if "--policy" in flags else "123000", "--run", folder]
             run([*YUKON, "train", "--game", *flags.split(), *budget, *small])
             lines = Path(folder, "metrics.jsonl").read_text().splitlines()
         first, last = json.loads(lines[0]), json.loads(lines[-1])
@@ -132,7 +132,10 @@ def main(commit: str, *wanted: str) -> None:
     names = [
         f"{kind}: {game}" for kind in ("steps", "solver", "planner", "training") for game in SOLVED
     ]
-    names += [f"training: alaska --policy {policy}" for policy in ("hybrid", "graph")]
+    names += [
+        f"training: alaska --policy {policy}"
+        for policy in ("hybrid", "graph", "benchmarks.parts:Mine")
+    ]
     names += [f"first use: {command}" for command in FIRST_USES]
     names += ["two workers: russian", "make train: compiled", "make train: compiling"]
     for name in ("steps: RussianSolitaire-v0", *names):

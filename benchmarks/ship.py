@@ -9,24 +9,24 @@ import sys
 from pathlib import Path
 
 from yukon_agents.storage.checkpoint import load_checkpoint, shipped_path
+from yukon_agents.storage.recipes import read_settings
 from yukon_agents.storage.run_folder import RunFolder
-from yukon_agents.storage.settings import read_config
 
 
 def main(run: str, recipe: str, calibration: str | None = None) -> None:
-    checkpoint, config = load_checkpoint(RunFolder(Path(run)).best), read_config(Path(recipe))
-    if differences := set(RunFolder(Path(run)).config().differences(config)) - {
+    checkpoint, settings = load_checkpoint(RunFolder(Path(run)).best), read_settings(Path(recipe))
+    if differences := set(RunFolder(Path(run)).settings().differences(settings)) - {
         "closing",
         "test_deals",
     }:
         raise SystemExit(f"the run did not follow the recipe in: {', '.join(sorted(differences))}")
     checkpoint.about.update(
-        {"recipe": recipe, "seed": config.seed, "config": dataclasses.asdict(config)}
+        {"recipe": recipe, "seed": settings.seed, "config": dataclasses.asdict(settings)}
     )
     if calibration:
         checkpoint.about["calibration"] = json.loads(calibration)
-    player = "ppo-graph" if config.policy == "graph" else config.algorithm
-    checkpoint.save(shipped_path(player, config.game))
+    player = "ppo-graph" if settings.network == "graph" else settings.algorithm
+    checkpoint.save(shipped_path(player, settings.game))
 
 
 if __name__ == "__main__":

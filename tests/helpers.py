@@ -1,4 +1,5 @@
 import contextlib
+import functools
 import json
 import random
 import subprocess
@@ -10,6 +11,8 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+import yukon_agents as agents
+from yukon_agents.storage.checkpoint import load_checkpoint
 from yukon_env import Position
 from yukon_env.engine import ENV_IDS, NAMES, Layout
 
@@ -125,3 +128,32 @@ def dask_cluster():
 
 
 JOBS = ["solve --deals 0:20000", "evaluate --agent random --agent greedy --deals 0:8000"]
+
+
+TINY = {
+    "game": "alaska",
+    "envs": 8,
+    "batch_size": 64,
+    "steps": 512,
+    "validation_deals": 6,
+    "closing": "none",
+}
+
+
+def train(**changes):
+    return agents.train(**{**TINY, **changes})
+
+
+def weights(run):
+    return load_checkpoint(Path(run, "latest.safetensors")).about["sha256"]
+
+
+@functools.cache
+def _views(game, count, **house_rules):
+    positions = [wandered(game, deal, deal % 20, **house_rules) for deal in range(count)]
+    return [p.observation() for p in positions], [p.action_mask() for p in positions]
+
+
+def some_views(game, count=64, **house_rules):
+    """Observations and masks from up to 19 moves into some deals."""
+    return tuple(map(np.array, _views(game, count, **house_rules)))

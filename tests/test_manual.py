@@ -54,6 +54,9 @@ def test_examples_run(yukon, capfd, name, output):
         ("determinised_search", "vote - "),
         ("torch_loop", "After 4 updates"),
         ("curriculum", "direct (2 seeds)"),
+        ("deeper_network", "deeper"),
+        ("privileged_critic", "privileged"),
+        pytest.param("optuna_study", "Best of 6 trials", marks=pytest.mark.interop),
     ],
 )
 def test_research_examples_run_at_a_tiny_size(yukon, capfd, monkeypatch, name, output):

@@ -73,7 +73,7 @@ def own_rewards(function: RewardFunction, before: Array, actions: Any, step: Ste
     ended = step.ends.astype(np.bool_)
     after = np.where(ended[:, None], step.last_observations, step.observations)
     moved = Transitions(
-        before, np.array(actions, np.int64), after, step.rewards, step.ends == End.WON, ended
+        before.copy(), np.array(actions, np.int64), after, step.rewards, step.ends == End.WON, ended
     )
     with blaming("the reward function"):
         answer = function(moved)
@@ -121,6 +121,7 @@ class SolitaireVecEnv(VecEnv):
         self.render_mode = checked_render_mode(render_mode)
         self.returns = np.zeros(self.batch.size)
         self._actions: Array | None = None
+        self._encoded: Encoded | None = None
         self._next_seed: int | None = None
         self._began = time.time()
         super().__init__(self.batch.size, *spaces_of(self.batch.rules, self.encoding))
@@ -150,33 +151,39 @@ class SolitaireVecEnv(VecEnv):
         """Encode the games as they stand, and remember what the policy was shown."""
         self._seen = observations.copy() if self._reward else observations
         if self.encoding == "observation":
-            self._shown = Encoded(observations, masks.view(np.bool_), None)
+            self._encoded = Encoded(observations, masks.view(np.bool_), None)
         else:
-            self._shown = encode(self.encoding, self.batch.views(observations))
-        return self._shown.inputs
+            self._encoded = encode(self.encoding, self.batch.views(observations))
+        return self._encoded.inputs
+
+    @property
+    def _shown(self) -> Encoded:
+        if self._encoded is None:  # A trainer has stepped the batch itself.
+            self.show(*self.batch.show())
+        assert self._encoded is not None
+        return self._encoded
 
     def step_async(self, actions: Array) -> None:
         self.batch.require_started()
         self._actions = self._shown.decode(actions)
 
-    def _endings(self, step: Step, games: Array, lengths: Array) -> list[dict[str, Any]]:
+    def _endings(
+        self, step: Step, games: Array, totals: Array, lengths: Array
+    ) -> list[dict[str, Any]]:
         batch, ends = self.batch, step.ends[games]
         finals, masks = step.last_observations[games], None
         truncated = ends == End.STEP_LIMIT
         if self.encoding != "observation" or truncated.any():
             masks = batch.last_masks(step.ends == End.STEP_LIMIT)[games]
             finals, masks, _ = encode(self.encoding, read_views(batch.rules, finals, masks))
-        seconds, endings = round(time.time() - self._began, 6), []
-        facts = (games, ends, self.returns[games], lengths[games])
-        for n, (game, end, total, length) in enumerate(
-            zip(*(a.tolist() for a in facts), strict=True)
-        ):
+        episodes, endings = self.episodes(totals[games], lengths[games]), []
+        for n, (game, end) in enumerate(zip(games.tolist(), ends.tolist(), strict=True)):
             name = ENDS[end]
             endings.append(
                 {
                     "terminal_observation": finals[n],
                     "TimeLimit.truncated": name == "step_limit",
-                    "episode": {"r": total, "l": length, "t": seconds},
+                    "episode": episodes[n],
                     "is_success": name == "won",
                     "end": name,
                     "deal": info_name(batch.ended_deal(game)),
@@ -186,21 +193,35 @@ class SolitaireVecEnv(VecEnv):
                 endings[-1]["terminal_action_mask"] = masks[n]
         return endings
 
+    def episodes(self, totals: Array, lengths: Array) -> list[dict[str, Any]]:
+        """As a `Monitor` reports the games that have ended."""
+        seconds, pairs = (
+            round(time.time() - self._began, 6),
+            zip(totals.tolist(), lengths.tolist(), strict=True),
+        )
+        return [{"r": total, "l": length, "t": seconds} for total, length in pairs]
+
+    def infos(self, step: Step, totals: Array, lengths: Array) -> list[dict[str, Any]]:
+        """For the step that the batch has just made."""
+        infos: list[dict[str, Any]] = [{"illegal_action": flag} for flag in step.illegal.tolist()]
+        if len(games := np.flatnonzero(step.ends)):
+            endings = self._endings(step, games, totals, lengths)
+            for game, ending in zip(games.tolist(), endings, strict=True):
+                infos[game] |= ending
+        return infos
+
+    def pay(self, before: Array, actions: Any, step: Step) -> tuple[Array, Array]:
+        """The rewards for a step from the observations `before`, and each game's total so far."""
+        rewards = own_rewards(self._reward, before, actions, step) if self._reward else step.rewards
+        totals, self._encoded = self.returns + rewards, None
+        self.returns[:] = np.where(step.ends, 0, totals)
+        return rewards, totals
+
     def step_wait(self) -> VecEnvStepReturn:
         lengths = self.batch.episodes["steps"] + 1
         step = self.batch.step(self._actions)
-        ended = step.ends.astype(np.bool_)
-        rewards = step.rewards
-        if self._reward:
-            rewards = own_rewards(self._reward, self._seen, self._actions, step)
-        self.returns += rewards
-        infos: list[dict[str, Any]] = [{"illegal_action": flag} for flag in step.illegal.tolist()]
-        if len(games := np.flatnonzero(ended)):
-            for game, ending in zip(
-                games.tolist(), self._endings(step, games, lengths), strict=True
-            ):
-                infos[game] |= ending
-            self.returns[games] = 0
+        rewards, totals = self.pay(self._seen, self._actions, step)
+        ended, infos = step.ends.astype(np.bool_), self.infos(step, totals, lengths)
         return self.show(step.observations, step.masks), rewards.astype(np.float32), ended, infos
 
     def action_masks(self) -> Array:

@@ -6,7 +6,7 @@ at every call from Python. A network has about fifty arrays, which made it slow 
 
 import dataclasses
 import inspect
-from typing import Any, ClassVar, dataclass_transform, get_args, get_origin
+from typing import Any, ClassVar, dataclass_transform, get_args
 
 import numpy as np
 from llvmlite import ir
@@ -56,7 +56,7 @@ class Struct:
         dataclasses.dataclass(frozen=True, eq=False)(cls)
         cls._dtypes, fields, word = {}, {}, 0
         for name, annotation in inspect.get_annotations(cls).items():
-            if get_origin(annotation) is tuple:
+            if get_args(annotation)[1:] == (...,):
                 kind = types.Array(get_args(annotation)[0]._numba_type_, 1, "C")
             else:
                 [kind] = numba_types(annotation)

@@ -24,6 +24,7 @@ from yukon_env.encodings.outlook import OUTLOOK_SIZES
 from yukon_env.encodings.views import (
     Views,
     checked_masks,
+    observed,
     offer_opening_moves,
     offered_count,
     read_views,

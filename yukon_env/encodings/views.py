@@ -12,7 +12,7 @@ from yukon_env.compiled import (
     kernel,
     stack_array,
 )
-from yukon_env.encodings.observation import checked_observations, rebuild
+from yukon_env.encodings.observation import OBSERVATION_SIZE, checked_observations, observe, rebuild
 from yukon_env.engine import (
     ACTIONS,
     GIVE_UP,
@@ -103,6 +103,19 @@ def _read_each(
         if marked != max(count, 1) or (count == 0 and not masks[row, GIVE_UP]):
             return row, True
     return -1, False
+
+
+@kernel
+def _observe_each(states: Vector[State], thoughtful: bool, observations: Matrix[np.uint8]) -> None:
+    for row in range(len(states)):
+        observe(states[row], thoughtful, observations[row])
+
+
+def observed(states: Array, thoughtful: bool) -> Array:
+    """Each state's observation."""
+    observations = np.empty((len(states), OBSERVATION_SIZE), np.uint8)
+    _observe_each(states, thoughtful, observations)
+    return observations
 
 
 def checked_masks(masks: object, rows: int) -> Array:

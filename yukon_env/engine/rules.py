@@ -167,7 +167,6 @@ def rules_of(
     return replace(rules, face_down=most, thoughtful=mode == "thoughtful")
 
 
-# Checkpoints store these codes, so new rules go at the end.
 _TABLED = [
     replace(rules, empty_column=empty, foundation_returns=rules.foundation_returns != changed)
     for changed in (False, True)

@@ -1,7 +1,6 @@
 """`plot`: learning curves from run folders, and from files that a user's own loop wrote."""
 
 import csv
-import dataclasses
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,7 +15,7 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 from yukon_agents.charts.figure import chart
 from yukon_agents.storage.files import PathLike, as_path
 from yukon_agents.storage.run_folder import RunFolder
-from yukon_agents.storage.settings import Config
+from yukon_agents.storage.settings import FIELDS, Settings
 from yukon_agents.support.console import printable
 from yukon_env.compiled import Array
 from yukon_env.errors import InputError, one_of, quoted
@@ -30,12 +29,12 @@ _INCIDENTAL = (
 
 class _Curve(NamedTuple):
     game: str  # empty if unknown
-    method: str | Config  # the curves of one method form a band
+    method: str | Settings  # the curves of one method form a band
     points: Array  # (2, points)
 
 
 def _from_run(folder: RunFolder, x: str) -> _Curve:
-    recipe = dataclasses.replace(folder.config(), **{k: getattr(Config, k) for k in _INCIDENTAL})
+    recipe = folder.settings().changed({k: FIELDS[k].default for k in _INCIDENTAL})
     rows = [row for row in folder.metrics() if "validation_win_rate" in row]
     if not rows:
         raise InputError(f"{folder.path} has no validation score yet")
@@ -93,18 +92,21 @@ def _curves(sources: object, x: str) -> Iterator[_Curve]:
         yield _from_run(RunFolder(path), x)
 
 
-def _panel(axes: Axes, methods: Mapping[str | Config, list[Array]]) -> None:
-    configs = [method for method in methods if isinstance(method, Config)]
-    varied = dict.fromkeys(name for other in configs for name in configs[0].differences(other))
+def _panel(axes: Axes, methods: Mapping[str | Settings, list[Array]]) -> None:
+    each_settings = [method for method in methods if isinstance(method, Settings)]
+    varied = dict.fromkeys(
+        name for other in each_settings for name in each_settings[0].differences(other)
+    )
     lines, names = [], []
     for method, curves in methods.items():
         across = max((curve[0] for curve in curves), key=lambda points: points[-1])
         end = min(curve[0, -1] for curve in curves)
         across = np.append(across[across < end], end)
         rates = np.array([np.interp(across, *curve) for curve in curves])
-        if isinstance(method, Config):
+        if isinstance(method, Settings):
             method = (
-                ", ".join(f"{key}: {getattr(method, key)}" for key in varied) or method.algorithm
+                ", ".join(f"{key}: {getattr(method, key)}" for key in varied if key in vars(method))
+                or method.algorithm
             )
         names.append(printable(method) + (f" ({len(curves)} seeds)" if len(curves) > 1 else ""))
         lines += axes.plot(across, rates.mean(0), marker=".")
@@ -139,7 +141,7 @@ def plot(
         raise InputError("name at least one run folder, or a file of curves")
     named = {curve.game for curve in curves if curve.game}
     only_game = named.pop() if len(named) == 1 else ""
-    games: dict[str, dict[str | Config, list[Array]]] = defaultdict(lambda: defaultdict(list))
+    games: dict[str, dict[str | Settings, list[Array]]] = defaultdict(lambda: defaultdict(list))
     for game, method, points in curves:
         games[game or only_game][method].append(points)
     with chart(to, len(games), 6.4, 3.8) as figure:

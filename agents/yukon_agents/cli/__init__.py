@@ -14,10 +14,14 @@ from importlib import metadata
 
 from cyclopts import App, CycloptsError, Parameter
 
-from yukon_agents.cli import compiling, inspecting, measuring, training
+from yukon_agents.cli import compiling, inspecting, measuring
 from yukon_agents.support.console import say
+from yukon_agents.support.interrupts import STOP_SIGNALS
 
 _FAILED = 2
+_TRAIN = """Train an agent, then compare it with the solver and the quoted expert rate.
+
+Example: yukon train --game alaska --minutes 3"""
 
 
 def _version() -> str:
@@ -34,7 +38,6 @@ def _app() -> App:
         version=_version,
     )
     commands: tuple[Callable[..., None], ...] = (
-        training.train,
         measuring.evaluate,
         measuring.benchmark,
         measuring.solve,
@@ -44,10 +47,11 @@ def _app() -> App:
         inspecting.replay,
         inspecting.hint,
         measuring.export,
-        training.plot,
+        measuring.plot,
         compiling.compile,
     )
-    for order, command in enumerate(commands):
+    app.command("yukon_agents.cli.training:train", help=_TRAIN, sort_key=0, version=_version)
+    for order, command in enumerate(commands, start=1):
         app.command(command, sort_key=order, version=_version)
     return app
 
@@ -88,8 +92,7 @@ def _run(arguments: Sequence[str] | None) -> int:
 def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    stops = (signal.SIGINT, signal.SIGTERM)
-    earlier = {stop: signal.signal(stop, signal.default_int_handler) for stop in stops}
+    earlier = {stop: signal.signal(stop, signal.default_int_handler) for stop in STOP_SIGNALS}
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: say(f"yukon: warning: {message}")

@@ -1,7 +1,7 @@
-"""`evaluate`, `benchmark`, `solve`, `difficulty` and `export`."""
+"""`evaluate`, `benchmark`, `solve`, `difficulty`, `export` and `plot`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -241,3 +241,18 @@ def export(
     print(printable(f"Wrote {result.games:,} games, {result.steps:,} steps, to {to or minari}"))
     if result.skipped:
         print(f"{result.skipped:,} deals with no solution, or with no move made, are left out.")
+
+
+def plot(
+    *runs: Annotated[
+        Path, Parameter(help="Run folders, or .csv files. Seeds of one recipe form a band.")
+    ],
+    to: Annotated[Path, Parameter(help="A .png, .svg or .pdf file.")] = Path("curves.png"),
+    x: Annotated[Literal["steps", "minutes"], Parameter(help="The horizontal axis.")] = "steps",
+) -> None:
+    """Draw learning curves.
+
+    Example: yukon plot runs/* --to curves.png
+    """
+    agents.plot(*runs, to=to, x=x)
+    print(printable(f"Wrote {to}"))

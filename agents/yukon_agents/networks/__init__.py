@@ -4,9 +4,11 @@ from yukon_agents.networks.base import Network, Prediction, TorchForm
 from yukon_agents.networks.loading import (
     CUSTOM,
     SHIPPED,
+    family_of,
     find_checkpoint,
     load_network,
     network_class,
     network_of,
+    our_name,
     policy_names,
 )

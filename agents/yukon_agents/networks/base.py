@@ -2,19 +2,26 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, NamedTuple, Protocol, runtime_checkable
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from yukon_agents.networks.passes import Passes
-from yukon_agents.storage.checkpoint import Arrays, Checkpoint
+from yukon_agents.networks.encoders import encoded, module_inputs
+from yukon_agents.networks.passes import CompiledPasses
+from yukon_agents.storage.checkpoint import Arrays, Checkpoint, under
+from yukon_agents.storage.files import PathLike, as_path, replace_file
 from yukon_agents.storage.parts import UserCode
+from yukon_agents.support.extras import require_extra
+from yukon_agents.support.isolation import torch_seeded
 from yukon_env.compiled import Array
 from yukon_env.encodings import Views, read_views
 from yukon_env.engine import ACTIONS, Rules
 from yukon_env.errors import InputError
+
+if TYPE_CHECKING:
+    from torch import nn
 
 Shapes = dict[str, tuple[int, ...]]
 
@@ -33,7 +40,6 @@ class Prediction(NamedTuple):
     values: Array
 
 
-@runtime_checkable
 class TorchForm(Protocol):
     """The `torch.nn.Module` that a learner trains."""
 
@@ -53,19 +59,20 @@ def softmax(scores: Array) -> Array:
 class Network(ABC):
     """A trained network, for use as a prior or a value in a search. `load_network` makes one."""
 
-    algorithm: ClassVar[str]  # the learner that trains it
-    encoding: str  # of its inputs
-    settings: ClassVar[
-        Mapping[str, object]
-    ] = {}  # for training it, where the usual ones do not suit
+    encoding: str  # of the environment that it trains on
+    encoder: str  # of its torch module
 
     def __init__(self, checkpoint: Checkpoint, rules: Rules, user_code: UserCode) -> None:
-        self.rules = rules
+        self.rules, self._arrays = rules, checkpoint.arrays
 
     @staticmethod
     @abstractmethod
     def torch_form() -> type[Any]:
-        """The class of its `TorchForm`. Import it here, so that playing needs no torch."""
+        """The class that trains it. Import it here, so that playing needs no torch."""
+
+    @abstractmethod
+    def _module(self) -> "nn.Module":
+        """A new torch module with its weights."""
 
     @abstractmethod
     def evaluate(self, views: Views) -> tuple[Array, Array]:
@@ -93,6 +100,37 @@ class Network(ABC):
             return Prediction(probabilities[0], values[0])
         return Prediction(probabilities, values)
 
+    def inputs(self, observations: Array, masks: Array) -> dict[str, Array]:
+        """What `to_torch` and `to_onnx` take: arrays by name, each with one row a position.
+
+        Args:
+            observations: Shape (games, 163), or (163,) for a batch of one.
+            masks: Shape (games, 417), or (417,).
+        """
+        views = read_views(self.rules, observations, masks)
+        return module_inputs(encoded(self.encoder, self.rules, views))
+
+    def to_torch(self) -> "nn.Module":
+        """A copy of the network as a plain torch module, in evaluation mode.
+
+        Called with `inputs` as keyword tensors, it gives `(logits, values)`. The logits have shape
+        (games, 417), and are very low outside the mask. The values have shape (games,).
+        """
+        with torch_seeded(0):
+            return self._module().eval()
+
+    def to_onnx(self, path: PathLike) -> None:
+        """Write `to_torch` as an ONNX model for any batch size. It needs the `onnx` extra.
+
+        Args:
+            path: The file. Its inputs are named as in `inputs`, and its outputs are `logits` and
+                `values`.
+        """
+        require_extra("onnxscript", "onnx", "to_onnx")
+        from yukon_agents.networks.onnx import onnx_model
+
+        replace_file(as_path("path", path), onnx_model(self))
+
 
 def by_slot(in_use: Array, values: Array, padding: float = -np.inf) -> Array:
     """Spread a value for each offered move over the shape of `Views.offered`."""
@@ -103,7 +141,7 @@ def by_slot(in_use: Array, values: Array, padding: float = -np.inf) -> Array:
 
 class _Thread(threading.local):
     def __init__(self) -> None:
-        self.passes = WeakKeyDictionary[Network, Passes]()
+        self.passes = WeakKeyDictionary[Network, CompiledPasses]()
 
 
 _THREAD = _Thread()
@@ -112,13 +150,23 @@ _THREAD = _Thread()
 class CompiledNetwork(Network):
     """One that plays through the same `Passes` that it trains with."""
 
-    _new_passes: ClassVar[type[Passes]]
+    passes_class: ClassVar[type[CompiledPasses]]
     _weights: list[Array]  # in the order of those passes
+
+    def _sizes(self) -> dict[str, Any]:
+        layers, width = under("play", self._arrays)["layers_bias"].shape
+        return {"width": width, "layers": layers}
+
+    def _module(self) -> "nn.Module":
+        form = self.torch_form()
+        module: nn.Module = getattr(form, "module_class", form)(**self._sizes())
+        module.adopt(self._arrays)  # type: ignore[operator]
+        return module
 
     def passes(self) -> Any:
         """Passes hold working memory, so each thread that uses the network has its own."""
         if self not in _THREAD.passes:
-            passes = self._new_passes([weight.shape for weight in self._weights], self.rules)
+            passes = self.passes_class([weight.shape for weight in self._weights], self.rules)
             passes.load(self._weights)
             _THREAD.passes[self] = passes
         return _THREAD.passes[self]

@@ -29,14 +29,14 @@ def embed(indexes: Array, table: Array, cards: Array) -> None:
     fill_with_zeros(cards)
     for card in range(len(cards)):
         for column in range(indexes.shape[1]):
-            add_vector(cards[card], table[np.uint16(indexes[card, column])], cards.shape[1])
+            add_vector(cards[card], table[np.uint32(indexes[card, column])], cards.shape[1])
 
 
 @inline
 def embed_backward(indexes: Array, grad_cards: Array, grad_table: Array) -> None:
     for card in range(len(grad_cards)):
         for column in range(indexes.shape[1]):
-            row = np.uint16(indexes[card, column])
+            row = np.uint32(indexes[card, column])
             add_vector(grad_table[row], grad_cards[card], grad_cards.shape[1])
 
 

@@ -3,7 +3,7 @@
 import importlib
 import pkgutil
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 from yukon_agents.networks.base import Network
 from yukon_agents.storage.checkpoint import Checkpoint, load_checkpoint, shipped_path
@@ -29,7 +29,33 @@ def network_class(name: str) -> type[Network]:
 
 def policy_names() -> list[str]:
     """The values of the `policy` setting."""
-    return [name for name in _names() if name != CUSTOM and network_class(name).algorithm == "ppo"]
+    return [name for name in _names() if name not in (CUSTOM, "planner")]
+
+
+def _our_classes() -> dict[str, tuple[type, ...]]:
+    """The policy and the module of each network that users may build on."""
+    forms = {name: network_class(name).torch_form() for name in policy_names()}
+    return {
+        name: (form, form.module_class)
+        for name, form in forms.items()
+        if hasattr(form, "module_class")
+    }
+
+
+def our_name(kind: object) -> str | None:
+    """The `policy` setting for one of our own classes."""
+    return next((name for name, classes in _our_classes().items() if kind in classes), None)
+
+
+def family_of(kind: Any) -> str | None:
+    """Which of our networks a policy class or a module class is built on."""
+    kind = getattr(kind, "module_class", kind)
+    found = (
+        name
+        for name, own in _our_classes().items()
+        if isinstance(kind, type) and issubclass(kind, own)
+    )
+    return next(found, None)
 
 
 def network_of(checkpoint: Checkpoint, rules: Rules, user_code: UserCode) -> Network:

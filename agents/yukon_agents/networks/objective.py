@@ -11,13 +11,14 @@ SAMPLE = np.dtype(
     [
         ("slot", np.int32),  # which of the offered moves was made
         ("log_prob", np.float32),  # of that move, when it was made
+        ("value", np.float32),  # of the position, at that time
         ("advantage", np.float32),
         ("target", np.float32),  # for the value
     ]
 )
 Sample = Annotated[Any, SAMPLE]
 # As Stable-Baselines3 logs them.
-FIGURES = ("approx_kl", "clip_fraction", "entropy_loss", "value_loss")
+FIGURES = ("approx_kl", "clip_fraction", "entropy_loss", "value_loss", "policy_gradient_loss")
 
 
 class Objective(NamedTuple):
@@ -27,6 +28,7 @@ class Objective(NamedTuple):
     advantage_mean: float
     advantage_spread: float
     clip_range: float
+    value_clip_range: float
     entropy_weight: float
     value_weight: float
 
@@ -57,6 +59,9 @@ def loss_backward(
         grad_scores[slot] = math.exp(scores[slot] - normaliser)
         entropy -= grad_scores[slot] * (scores[slot] - normaliser)
     log_ratio = scores[sample.slot] - normaliser - sample.log_prob
+    is_value_clipped = abs(value - sample.value) > objective.value_clip_range
+    if is_value_clipped:
+        value = sample.value + math.copysign(objective.value_clip_range, value - sample.value)
     ratio, error = math.exp(log_ratio), value - sample.target
     advantage = (sample.advantage - objective.advantage_mean) / objective.advantage_spread
     is_clipped = abs(ratio - 1) > objective.clip_range
@@ -71,4 +76,6 @@ def loss_backward(
     figures[1] += is_clipped
     figures[2] -= entropy
     figures[3] += error * error
-    return float(2 * objective.value_weight * error / objective.size)
+    clipped = min(max(ratio, 1 - objective.clip_range), 1 + objective.clip_range)
+    figures[4] -= min(advantage * ratio, advantage * clipped)
+    return 0.0 if is_value_clipped else 2 * objective.value_weight * error / objective.size

@@ -1,33 +1,28 @@
-"""What a policy offers the compiled round of training: its forward and backward passes."""
+"""A network's forward and backward passes: all that a round of training needs of it."""
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from yukon_agents.networks.matrices import aligned_zeros
-from yukon_agents.networks.objective import Objective
-from yukon_env.compiled import Array
+from yukon_agents.networks.objective import FIGURES, Objective, Sample, logsumexp
+from yukon_env.compiled import Array, Vector, kernel
 from yukon_env.encodings import Views
 from yukon_env.engine import Rules
 
 _ALIGNMENT = 16
+Read = TypeVar("Read")
 
 
 class Inputs(NamedTuple):
-    """What a network reads of some positions and their offered moves."""
+    """What a compiled network reads of some positions and their offered moves."""
 
     bounds: Array  # (positions + 1,) where each position's moves begin
     positions: Array  # (positions, ...)
     moves: Array  # (moves, ...)
-
-    @classmethod
-    def joined(cls, parts: Sequence["Inputs"]) -> "Inputs":
-        counts = np.concatenate([[0], *(part.bounds[1:] - part.bounds[:-1] for part in parts)])
-        _, positions, moves = zip(*parts, strict=True)
-        return cls(counts.cumsum(), np.concatenate(positions), np.concatenate(moves))
 
     def empty_outputs(self) -> tuple[Array, Array]:
         """Room for a score for each move, and a value for each position."""
@@ -43,8 +38,59 @@ def _laid_out(shapes: Sequence[tuple[int, ...]]) -> tuple[Array, list[Array]]:
     return flat, [flat[start : start + size].reshape(shape) for start, size, shape in places]
 
 
-class Passes(ABC):
-    """A copy of a policy's weights, and memory for one thread to work in."""
+@kernel
+def _draw(
+    scores: Vector[np.float32],
+    bounds: Vector[np.int64],
+    randoms: Vector[np.float64],
+    samples: Vector[Sample],
+) -> None:
+    for game in range(len(samples)):
+        own = scores[bounds[game] : bounds[game + 1]]
+        normaliser, slot = logsumexp(own), 0
+        left = randoms[game] - math.exp(own[0] - normaliser)
+        while left >= 0 and slot + 1 < len(own):
+            slot += 1
+            left -= math.exp(own[slot] - normaliser)
+        samples[game].slot, samples[game].log_prob = slot, own[slot] - normaliser
+
+
+class Passes(ABC, Generic[Read]):
+    """For one thread. `Read` is what the network reads of some positions and their moves."""
+
+    reads_observations = False  # or else only the states of its `Views`
+
+    @abstractmethod
+    def read(self, views: Views) -> Read: ...
+
+    @abstractmethod
+    def joined(self, parts: Sequence[Read]) -> Read: ...
+
+    @abstractmethod
+    def forward(self, inputs: Read) -> tuple[Array, Array]:
+        """A score for each move, and a value for each position."""
+
+    def act(self, views: Views, inputs: Read, randoms: Array, samples: Array) -> None:
+        """Draw a move in each position, given a number from 0 to 1 for each.
+
+        It fills in each sample's `slot`, `log_prob` and `value`.
+        """
+        scores, samples["value"] = self.forward(inputs)
+        _draw(scores, views.bounds(), randoms, samples)
+
+    def values(self, views: Views) -> Array:
+        return self.forward(self.read(views))[1]
+
+    @abstractmethod
+    def backward(self, inputs: Read, samples: Array, picks: Array, objective: Objective) -> Array:
+        """Work out and keep the picked positions' part of the gradient.
+
+        Returns their sums of `objective.FIGURES`.
+        """
+
+
+class CompiledPasses(Passes[Inputs]):
+    """A copy of a network's weights, and memory for kernels to work in."""
 
     def __init__(self, shapes: Sequence[tuple[int, ...]], rules: Rules) -> None:
         self.rules = rules
@@ -55,19 +101,17 @@ class Passes(ABC):
         for own, given in zip(self.weights, weights, strict=True):
             own[...] = given
 
-    @abstractmethod
-    def read(self, views: Views) -> Inputs: ...
+    def joined(self, parts: Sequence[Inputs]) -> Inputs:
+        counts = np.concatenate([[0], *(part.bounds[1:] - part.bounds[:-1] for part in parts)])
+        _, positions, moves = zip(*parts, strict=True)
+        return Inputs(counts.cumsum(), np.concatenate(positions), np.concatenate(moves))
 
-    @abstractmethod
-    def forward(self, inputs: Inputs) -> tuple[Array, Array]:
-        """A score for each move, and a value for each position."""
-
-    def values(self, views: Views) -> Array:
-        return self.forward(self.read(views))[1]
-
-    @abstractmethod
     def backward(self, inputs: Inputs, samples: Array, picks: Array, objective: Objective) -> Array:
-        """Add the picked positions' part of the gradient to `gradients`.
+        self.all_gradients[:], figures = 0, np.zeros(len(FIGURES))
+        self._add_gradients(inputs, samples, picks, objective, figures)
+        return figures
 
-        Returns their sums of `objective.FIGURES`.
-        """
+    @abstractmethod
+    def _add_gradients(
+        self, inputs: Inputs, samples: Array, picks: Array, objective: Objective, figures: Array
+    ) -> None: ...

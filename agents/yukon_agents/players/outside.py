@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from yukon_agents.players.base import Player
-from yukon_agents.support.isolation import own_torch_state
+from yukon_agents.support.isolation import own_torch_threads, torch_seeded
 from yukon_agents.support.user_code import blaming, import_from_here, import_named
 from yukon_env.compiled import Array
 from yukon_env.encodings import encode, encoding_of, read_views
@@ -138,7 +138,7 @@ def unpickle_model(path: Path, digest: str) -> "MaskablePPO":
 
     import_from_here()
     try:
-        with own_torch_state():
+        with own_torch_threads(), torch_seeded(0):
             return MaskablePPO.load(path, device="cpu")
     except Exception as error:
         raise InputError(f"cannot load {path} as a MaskablePPO model: {error}") from error

@@ -10,12 +10,13 @@ import safetensors
 import safetensors.numpy
 
 from yukon_agents.storage.files import replace_file, require_fields
+from yukon_agents.storage.settings import from_format_2
 from yukon_env.compiled import Array
 from yukon_env.engine import HouseRules, Rules, rules_of
 from yukon_env.errors import InputError, warn
 from yukon_env.text import require_format
 
-FORMAT = 2
+FORMAT = 3
 _HEADER_KEY = "yukon-env"
 _REQUIRED = {"network", "game", "mode", "steps", "sha256"}
 _VALUE = "value/"
@@ -72,13 +73,18 @@ class Checkpoint(NamedTuple):
         """Equal for checkpoints that play alike."""
         return _digest({k: v for k, v in self.arrays.items() if not k.startswith(_VALUE)})
 
+    def _header(self) -> str:
+        about = {"format": FORMAT, **self.about, "sha256": _digest(self.arrays)}
+        return json.dumps(about, indent=2) + "\n"
+
+    def to_bytes(self) -> bytes:
+        arrays = {name: np.require(array, requirements="C") for name, array in self.arrays.items()}
+        return safetensors.numpy.save(arrays, {_HEADER_KEY: self._header()})
+
     def save(self, path: Path) -> None:
         """The one file is replaced atomically. The `.json` beside it is a copy for people."""
-        about = {"format": FORMAT, **self.about, "sha256": _digest(self.arrays)}
-        text = json.dumps(about, indent=2) + "\n"
-        arrays = {name: np.require(array, requirements="C") for name, array in self.arrays.items()}
-        replace_file(path, safetensors.numpy.save(arrays, {_HEADER_KEY: text}))
-        replace_file(path.with_suffix(".json"), text.encode())
+        replace_file(path, self.to_bytes())
+        replace_file(path.with_suffix(".json"), self._header().encode())
 
     def require_for(self, rules: Rules) -> None:
         for what, own, wanted in (
@@ -118,7 +124,9 @@ def load_checkpoint(path: Path) -> Checkpoint:
         raise foreign
     if about["sha256"] != _digest(arrays):
         raise InputError(f"{path} is damaged: its contents do not match its checksum")
-    if about.pop("format") == 1 and "standing" in about:
+    if (version := about.pop("format")) == 1 and "standing" in about:
         about["progress"] = about.pop("standing")
     require_fields(path, about, About)
+    if version < FORMAT and "config" in about:
+        about["config"] = from_format_2(about["config"])
     return Checkpoint(cast(About, about), arrays, str(path))

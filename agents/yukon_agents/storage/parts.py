@@ -12,7 +12,7 @@ import numpy as np
 from yukon_agents.support.user_code import import_named, is_import_name, name_of
 from yukon_env.errors import InputError, quoted
 
-PARTS = ("policy", "policy_kwargs", "reward", "callback")
+PARTS = ("policy", "policy_kwargs", "critic", "reward", "callback")
 _IMPORT, _OBJECT = "import", "object"
 
 

@@ -3,13 +3,15 @@
 import json
 import os
 import platform
+from collections.abc import Mapping
 from importlib import metadata
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict, cast
 
 from yukon_agents.storage.files import replace_file, require_fields, writing
+from yukon_agents.storage.recipes import as_recipe, read_settings
 from yukon_agents.storage.results import as_lines
-from yukon_agents.storage.settings import Config, read_config
+from yukon_agents.storage.settings import Settings
 from yukon_agents.storage.summaries import Summary
 from yukon_agents.support.console import shell_word
 from yukon_env.errors import InputError
@@ -58,19 +60,37 @@ class RunFolder:
                 f"{self.resume_command}"
             )
         # A crash during `create` leaves only the lock and files that it would write again.
-        own = (self.lock.name, self.about_file.name, "deals-*.jsonl", ".*.draft")
+        own = (
+            self.lock.name,
+            self.about_file.name,
+            "deals-*.jsonl",
+            "init-*.safetensors",
+            ".*.draft",
+        )
         files = list(self.path.iterdir()) if self.path.is_dir() else []
         is_ours = self.lock in files and all(any(map(file.match, own)) for file in files)
         if self.path.is_file() or (files and not is_ours):
             raise InputError(f"{self.path} is not an empty folder; a run needs one of its own")
 
-    def create(self, config: Config, command: list[str], pool: bytes | None) -> None:
+    def create(
+        self,
+        settings: Settings,
+        command: list[str],
+        files: Mapping[str, bytes],
+        code: Mapping[str, str],
+    ) -> None:
         versions = {name: metadata.version(name) for name in _LIBRARIES}
         about = {"command": command, "versions": {"python": platform.python_version(), **versions}}
-        self.write_json(self.about_file, about)
-        if pool:
-            replace_file(self.path / str(config.deals), pool)
-        self.write_config(config)
+        self.write_json(self.about_file, about | ({"code": code} if code else {}))
+        for name, content in files.items():
+            replace_file(self.path / name, content)
+        self.write_settings(settings)
+
+    def changed_code(self, code: Mapping[str, str]) -> list[str]:
+        """Those of the user's modules whose digests differ from when the run began."""
+        stored = self._read_json(self.about_file).get("code", {})
+        require_fields(self.about_file, stored, dict[str, str])
+        return [name for name in code if stored.get(name, code[name]) != code[name]]
 
     def remove_drafts(self) -> None:
         """A killed process can leave one behind. Call it only with the lock held."""
@@ -78,14 +98,14 @@ class RunFolder:
             for draft in self.path.glob(".*.draft"):
                 draft.unlink()
 
-    def write_config(self, config: Config) -> None:
-        replace_file(self.config_file, config.to_yaml().encode())
+    def write_settings(self, settings: Settings) -> None:
+        replace_file(self.config_file, as_recipe(settings).encode())
 
-    def config(self) -> Config:
+    def settings(self) -> Settings:
         if not self.config_file.is_file():
             raise InputError(f"there is no run in {self.path}: it has no config.yaml")
         self._read_json(self.about_file)
-        return read_config(self.config_file)
+        return read_settings(self.config_file)
 
     def write_json(self, file: Path, content: Summary | dict[str, Any]) -> None:
         replace_file(file, (json.dumps({"format": FORMAT, **content}, indent=2) + "\n").encode())

@@ -1,10 +1,15 @@
-"""Ctrl-C during a long call of compiled code, which Python cannot interrupt."""
+"""Signals to stop, also during a long call of compiled code, which Python cannot interrupt."""
 
+import signal
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TypeVar
 
+# Cluster schedulers send SIGUSR1 some time before they end a job. Windows does not have it.
+STOP_SIGNALS = [
+    signal.Signals[name] for name in ("SIGINT", "SIGTERM", "SIGUSR1") if hasattr(signal, name)
+]
 # Up to this effort, one plan takes well under a second.
 _BRIEF_EFFORT = 10_000
 

@@ -1,12 +1,15 @@
 """What the training loop needs from an algorithm, and torch state as plain arrays."""
 
+from collections.abc import Mapping
+from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
 
 from yukon_agents.networks import TorchForm
-from yukon_agents.storage.checkpoint import Arrays, prefixed, under
+from yukon_agents.storage.checkpoint import Arrays, Checkpoint, prefixed, under
 from yukon_env.compiled import Array
 
 
@@ -14,6 +17,8 @@ class Round(NamedTuple):
     steps: int
     figures: dict[str, float]  # to log
     stop: bool = False  # whether the user's callback ended the run
+    logged: Mapping[str, float] = MappingProxyType({})  # by that callback
+    wants_a_row: bool = False  # whether it asked for them to be written now
 
 
 class Learner(Protocol):
@@ -21,10 +26,15 @@ class Learner(Protocol):
     encoding: str
     form: TorchForm
 
-    def advance(self, learning_rate: float) -> Round:
-        """Play and learn for one round.
+    def start_from(self, init: Checkpoint) -> None: ...
 
-        The loop seeds the global generators before each round, so they need no saving.
+    def begin(self, folder: Path) -> None:
+        """Rounds follow. `folder` is for a TensorBoard log of its own."""
+
+    def advance(self, remaining: float, random: np.random.RandomState) -> Round:
+        """Play and learn for one round, with this share of the budget `remaining`.
+
+        All chance comes from `random`, which the loop seeds anew each round, so it needs no saving.
         """
 
     def finish(self) -> None:
@@ -50,7 +60,9 @@ def _optimised(
     network: torch.nn.Module, optimizer: torch.optim.Optimizer
 ) -> dict[str, torch.Tensor]:
     """The optimiser's parameters by name, in its own order."""
-    names = {parameter: name for name, parameter in network.named_parameters()}
+    names = {
+        parameter: name.removeprefix("module.") for name, parameter in network.named_parameters()
+    }
     return {names[each]: each for group in optimizer.param_groups for each in group["params"]}
 
 

@@ -3,14 +3,13 @@
 import contextlib
 import dataclasses
 import math
-import random
 import signal
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -18,9 +17,11 @@ from torch.utils.tensorboard import SummaryWriter
 
 from yukon_agents.storage.checkpoint import About, Checkpoint, load_checkpoint, prefixed, under
 from yukon_agents.storage.files import HeldOpenError, writing
+from yukon_agents.storage.parts import UserCode
 from yukon_agents.storage.run_folder import Metrics, RunFolder
 from yukon_agents.support.console import progress_bar, say
-from yukon_agents.support.user_code import blame, blame_in, is_import_name
+from yukon_agents.support.interrupts import STOP_SIGNALS
+from yukon_agents.support.user_code import blame, blame_in, blaming, is_import_name
 from yukon_agents.training.learner import Learner
 from yukon_agents.training.planner import PlannerLearner
 from yukon_agents.training.ppo import PPOLearner
@@ -28,6 +29,7 @@ from yukon_agents.training.progress import Progress
 from yukon_agents.training.request import Request
 from yukon_agents.training.validation import Validation
 from yukon_env.compiled import compiling_time
+from yukon_env.deal_lists import DealList
 from yukon_env.errors import InputError, WorkError
 
 _CHECKPOINT_SECONDS = 10
@@ -37,33 +39,16 @@ _TOTALS = ("games", "wins", "environment_seconds", "inference_seconds", "update_
 
 @contextlib.contextmanager
 def _deferred_signals() -> Iterator[list[int]]:
-    """Note Ctrl-C and SIGTERM, so that the round can end and be saved."""
+    """Note Ctrl-C, SIGTERM and SIGUSR1, so that the round can end and be saved."""
     caught: list[int] = []
     on_main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if on_main else ()
+    numbers = STOP_SIGNALS if on_main else ()
     earlier = {n: signal.signal(n, lambda number, _: caught.append(number)) for n in numbers}
     try:
         yield caught
     finally:
         for number, handler in earlier.items():
             signal.signal(number, handler)
-
-
-def _require_device(device: str) -> None:
-    if device == "cpu":
-        return
-    if (torch.device(device).index or 0) >= torch.cuda.device_count():
-        raise InputError(f"device is {device}, but torch finds no such GPU; use cpu")
-    # SB3 would quietly take the CPU instead.
-    try:
-        if not torch.cuda.is_available():
-            raise RuntimeError("CUDA is not available")
-        torch.zeros(1, device=device)
-    except (RuntimeError, AssertionError) as error:
-        cause = str(error).partition("\n")[0]
-        raise InputError(
-            f"device is {device}, but that GPU cannot start ({cause}); use cpu"
-        ) from error
 
 
 @contextlib.contextmanager
@@ -81,32 +66,26 @@ def _naming_failures(policy: str) -> Iterator[None]:
         raise
 
 
+def new_learner(settings: Any, user_code: UserCode, pool: DealList | None = None) -> Learner:
+    kind = PPOLearner if settings.algorithm == "ppo" else PlannerLearner
+    return kind(settings, user_code, pool)
+
+
 class Training:
     def __init__(self, request: Request) -> None:
-        config = self._config = request.config
-        self._user_code, self.progress = request.user_code, Progress()
+        settings = self._settings = request.settings
+        self._request, self.progress = request, Progress()
         self._unsaved_best: Checkpoint | None = None
-        _require_device(config.device)
-        torch.set_num_threads(config.threads)
-        self._seed(0)
-        kind = PPOLearner if config.algorithm == "ppo" else PlannerLearner
-        with _naming_failures(config.policy):
-            self._learner: Learner = kind(
-                config, request.user_code, request.pool.deals if request.pool else None
-            )
-        if request.init:
-            self._adopt(request.init)
-
-    def _adopt(self, init: Checkpoint) -> None:
-        learner, misfit = self._learner, f"init {init.source} does not fit this run's network"
-        kinds = (init.about["network"], init.about.get("encoding", learner.encoding))
-        is_taught_on = (kinds[0], learner.network) == ("hybrid", "planner")
-        if kinds != (learner.network, learner.encoding) and not is_taught_on:
-            raise InputError(f"{misfit}: it is {kinds[0]}, and this is {learner.network}")
-        try:
-            learner.form.adopt(init.arrays)
-        except (KeyError, RuntimeError, ValueError, InputError) as error:
-            raise InputError(f"{misfit}: {' '.join(str(error).split())[:200]}") from error
+        with _naming_failures(settings.network):
+            self._learner = new_learner(settings, request.user_code, request.pools.get("deals"))
+        if init := request.init:
+            try:
+                self._learner.start_from(init)
+            except (KeyError, RuntimeError, ValueError) as error:
+                cause = " ".join(str(error).split())[:200]
+                raise InputError(
+                    f"init {init.source} does not fit this run's network: {cause}"
+                ) from error
 
     def resume(self, folder: RunFolder, progress: Progress) -> None:
         self.progress = progress
@@ -122,27 +101,21 @@ class Training:
         # The budget may have grown. In this order, the same command mends a crash at any point.
         with writing(folder.path):
             folder.evaluation_file.unlink(missing_ok=True)
-        if folder.config().differences(self._config):
+        if folder.settings().differences(self._settings):
             if progress.rounds:
                 self._save_latest(folder)
-            folder.write_config(self._config)
-
-    def _seed(self, stream: int) -> None:
-        [seed] = np.random.SeedSequence([self._config.seed, stream]).generate_state(1).tolist()
-        random.seed(seed)
-        np.random.seed(seed)
-        torch.manual_seed(seed)
+            folder.write_settings(self._settings)
 
     def _playing_checkpoint(self) -> Checkpoint:
-        config = self._config
+        settings = self._settings
         about = About(
             network=self._learner.network,
             encoding=self._learner.encoding,
-            game=config.game,
-            mode=config.mode,
-            house_rules=config.rules.house_rules(),
+            game=settings.game,
+            mode=settings.mode,
+            house_rules=settings.rules.house_rules(),
             steps=self.progress.steps,
-            config=dataclasses.asdict(config),
+            config=dataclasses.asdict(settings),
         )
         return Checkpoint(about, self._learner.form.export())
 
@@ -168,20 +141,20 @@ class Training:
         if latest:
             self._save_latest(folder)
 
-    def _learn_a_round(self) -> None:
-        progress = self.progress
+    def _learn_a_round(self) -> bool:
+        """Returns whether a callback asked for a row of the metrics."""
+        settings, progress, started = self._settings, self.progress, time.perf_counter()
         progress.rounds += 1
-        self._seed(progress.rounds)
-        rate = self._config.learning_rate * (1 - progress.fraction(self._config))
-        started = time.perf_counter()
-        steps, figures, progress.stopped = self._learner.advance(rate)
+        [seed] = np.random.SeedSequence([settings.seed, progress.rounds]).generate_state(1).tolist()
+        done = self._learner.advance(1 - progress.fraction(settings), np.random.RandomState(seed))
         if not all(np.isfinite(array).all() for array in self._learner.form.export().values()):
             raise WorkError("the weights are no longer finite; try a lower learning_rate")
-        progress.steps += steps
+        progress.steps, progress.stopped = progress.steps + done.steps, done.stop
         sums = Counter(progress.unlogged)
-        sums.update({**figures, "learning_rate": rate, "rounds": 1, "round_steps": steps})
+        sums.update({**done.figures, "rounds": 1, "round_steps": done.steps})
         sums.update({"round_seconds": time.perf_counter() - started})
-        progress.unlogged = dict(sums)
+        progress.unlogged, progress.logged = dict(sums), {**progress.logged, **done.logged}
+        return done.wants_a_row
 
     def _next_row(self) -> Metrics:
         sums, self.progress.unlogged = self.progress.unlogged, {}
@@ -195,6 +168,10 @@ class Training:
                     row[name] = total if name in _TOTALS else total / rounds
             if sums["games"]:
                 row["win_rate"] = sums["wins"] / sums["games"]
+        logged, self.progress.logged = self.progress.logged, {}
+        for name, value in logged.items():
+            is_taken = name in (*row, "format") or name.startswith("validation_")
+            row[f"callback/{name}" if is_taken else name] = value
         return row
 
     @contextlib.contextmanager
@@ -211,32 +188,50 @@ class Training:
             yield board
 
     def run(self, folder: RunFolder, permit: Path | None = None) -> None:
-        """Learn until the budget is spent. After Ctrl-C or SIGTERM, save and pass the signal on.
+        """Learn until the budget is spent. After a signal to stop, save and pass the signal on.
 
         A run of a sweep shows no progress, and also saves and stops once its `permit` is gone.
         """
-        with _naming_failures(self._config.policy):
+        with _naming_failures(self._settings.network):
             self._run(folder, permit)
 
+    def _report(
+        self, folder: RunFolder, listener: Callable[[int, float], object], rate: float
+    ) -> None:
+        """A listener may also end the run by raising, as Optuna's pruning does."""
+        try:
+            with blaming("on_validation"):
+                answer = listener(self.progress.steps, rate)
+        except BaseException:
+            self._save(folder, latest=True)
+            raise
+        self.progress.stopped |= answer is False or answer is np.False_
+
     def _run(self, folder: RunFolder, permit: Path | None) -> None:
-        config, progress = self._config, self.progress
-        validation, note = Validation(config, self._user_code), ""
-        every = config.validate_every
+        settings, progress = self._settings, self.progress
+        request, note = self._request, ""
+        validation = Validation(settings, request.user_code, request.pools.get("validation_deals"))
+        every = settings.validate_every
         row_every = max(1, every // _ROWS_A_VALIDATION)
         validation.score(self._playing_checkpoint(), most=8)  # If it fails, it does so early.
-        bar = progress_bar(f"Training {config.game}", progress.fraction(config), quiet=bool(permit))
+        bar = progress_bar(
+            f"Training {settings.game}", progress.fraction(settings), quiet=bool(permit)
+        )
         with self._board(folder) as board, _deferred_signals() as caught, bar as show:
+            self._learner.begin(folder.tensorboard / "callback")
             saved_at = time.monotonic()
             began = saved_at - progress.seconds
             while (
-                not progress.is_finished(config) and not caught and (not permit or permit.exists())
+                not progress.is_finished(settings)
+                and not caught
+                and (not permit or permit.exists())
             ):
                 before, compiling = progress.steps, compiling_time()
-                self._learn_a_round()
+                wants_a_row = self._learn_a_round()
                 began += compiling_time() - compiling  # Compiling does not count against `minutes`.
                 progress.seconds = time.monotonic() - began
-                due = progress.steps // every > before // every or progress.is_finished(config)
-                if due or progress.steps // row_every > before // row_every:
+                due = progress.steps // every > before // every or progress.is_finished(settings)
+                if due or wants_a_row or progress.steps // row_every > before // row_every:
                     row = self._next_row() | (self._validate(validation) if due else {})
                     folder.append_metrics(row)
                     _chart(board, row)
@@ -247,7 +242,11 @@ class Training:
                     self._save(folder, latest=stale)
                 except HeldOpenError as error:
                     say(f"Training goes on, and will try again: {error}")
-                show(progress.fraction(config), f"{progress.steps:,} steps{note}")
+                if due and request.on_validation:
+                    self._report(
+                        folder, request.on_validation, cast(float, row["validation_win_rate"])
+                    )
+                show(progress.fraction(settings), f"{progress.steps:,} steps{note}")
             self._save(folder, latest=progress.rounds > 0)
         self._learner.finish()
         if caught:

@@ -5,6 +5,8 @@ that could have turned. The real card is as random as the others, so luck is zer
 taking it from the reward removes noise and adds no bias.
 """
 
+from typing import Any
+
 import numpy as np
 
 from yukon_agents.networks.passes import Passes
@@ -16,8 +18,8 @@ from yukon_env.compiled import (
     kernel,
     stack_copy,
 )
-from yukon_env.encodings import Views, offer_opening_moves
-from yukon_env.engine import GIVE_UP, STATE, card_of, exchange, play, turns_a_card
+from yukon_env.encodings import Views, observed, offer_opening_moves
+from yukon_env.engine import GIVE_UP, STATE, Rules, card_of, exchange, play, turns_a_card
 
 _STREAMS = 2.0**53
 
@@ -50,7 +52,7 @@ def _turn_others(
 
 
 def other_outcomes(
-    passes: Passes, views: Views, actions: Array, randoms: Array, most: int
+    passes: Passes[Any], views: Views, actions: Array, randoms: Array, most: int, rules: Rules
 ) -> tuple[Array, Array]:
     """In each game, try up to `most` other cards in place of the one that its action turns.
 
@@ -66,5 +68,7 @@ def other_outcomes(
     owners, streams = np.empty(room, np.int64), (randoms * _STREAMS).astype(np.int64)
     count = _turn_others(views, actions, streams, most, others, owners)
     others, owners = Views(*(array[:count] for array in others)), owners[:count]
-    values = passes.values(others) * (others.offered[:, 0] != GIVE_UP)
+    if passes.reads_observations:
+        others = others._replace(observations=observed(others.states, rules.thoughtful))
+    values = passes.values(others) * (others.offered[:, 0] != GIVE_UP) if count else None
     return np.bincount(owners, minlength=games), np.bincount(owners, values, games)

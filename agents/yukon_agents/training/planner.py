@@ -2,21 +2,24 @@
 
 import time
 from functools import cached_property, partial
+from pathlib import Path
 
 import numpy as np
 import torch
 
+from yukon_agents.networks import CUSTOM
 from yukon_agents.networks.hybrid.passes import HybridPasses
 from yukon_agents.networks.planner import PlannerNetwork, guide_on
 from yukon_agents.networks.planner.format_1 import is_format_1
 from yukon_agents.players.planning import Lookahead
-from yukon_agents.storage.checkpoint import Arrays, prefixed, under
+from yukon_agents.storage.checkpoint import Arrays, Checkpoint, prefixed, under
 from yukon_agents.storage.parts import UserCode
-from yukon_agents.storage.settings import Config
+from yukon_agents.storage.settings import PlannerSettings
+from yukon_agents.support.isolation import torch_seeded
 from yukon_agents.support.threads import Team, even_slices
 from yukon_agents.training.learner import Round, torch_restore, torch_snapshot
 from yukon_agents.training.planner_loss import learn
-from yukon_agents.training.replicas import Replicas
+from yukon_agents.training.replicas import CompiledReplicas
 from yukon_agents.training.self_play import Games, draw_deals, play_out
 from yukon_env.compiled import Array
 from yukon_env.deal_lists import DealList
@@ -31,11 +34,26 @@ class PlannerLearner:
 
     network, encoding = "planner", PlannerNetwork.encoding
 
-    def __init__(self, config: Config, user_code: UserCode, pool: DealList | None) -> None:
+    def __init__(
+        self, settings: PlannerSettings, user_code: UserCode, pool: DealList | None
+    ) -> None:
         self._pool = pool.pool()[0] if pool else empty_pool()
-        self._config, self._idle_games = config, 0
-        self._team, self._parts = Team(config.threads), even_slices(config.envs, config.threads)
-        self.form = self._model = PlannerNetwork.torch_form()(config.width, config.layers)
+        self._settings, self._idle_games = settings, 0
+        self._team, self._parts = (
+            Team(settings.threads),
+            even_slices(settings.envs, settings.threads),
+        )
+        torch.set_num_threads(1)  # Its idle threads would spin on the cores that ours need.
+        with torch_seeded(settings.seed):
+            self.form = self._model = PlannerNetwork.torch_form()(settings.width, settings.layers)
+
+    def start_from(self, init: Checkpoint) -> None:
+        if (kind := init.about["network"]) not in ("hybrid", "planner", CUSTOM):
+            raise InputError(f"it is {kind}, and this is planner")
+        self._model.adopt({k.replace("/weights.", "/"): v for k, v in init.arrays.items()})
+
+    def begin(self, folder: Path) -> None:
+        pass
 
     @cached_property
     def _optimizer(self) -> torch.optim.Optimizer:
@@ -43,39 +61,42 @@ class PlannerLearner:
 
     @cached_property
     def _passes(self) -> list[HybridPasses]:
-        return [HybridPasses(self._model.shapes(), self._config.rules) for _ in self._parts]
+        shapes = [tuple(each.shape) for each in self._model.parameters()]
+        return [HybridPasses(shapes, self._settings.rules) for _ in self._parts]
 
     @cached_property
-    def _replicas(self) -> Replicas:
-        return Replicas(self._model, self._passes)
+    def _replicas(self) -> CompiledReplicas:
+        return CompiledReplicas(self._model, self._passes)
 
     def _play(self, deals: Array, stream: int, thread: int) -> list[Games]:
         """The games are the same on any number of threads."""
-        config, games = self._config, range(len(deals))[self._parts[thread]]
-        search = Lookahead(guide_on(self._passes[thread], config.rules), config.effort)
+        settings, games = self._settings, range(len(deals))[self._parts[thread]]
+        search = Lookahead(guide_on(self._passes[thread], settings.rules), settings.effort)
         return [
             play_out(
-                deals[[game]], search, config.gae_lambda, np.random.default_rng([stream, game])
+                deals[[game]], search, settings.gae_lambda, np.random.default_rng([stream, game])
             )
             for game in games
         ]
 
-    def advance(self, learning_rate: float) -> Round:
-        config, started = self._config, time.perf_counter()
+    def advance(self, remaining: float, random: np.random.RandomState) -> Round:
+        learning_rate = remaining * self._settings.learning_rate
+        settings, started = self._settings, time.perf_counter()
         self._replicas.share_weights()
-        stream = int(np.random.randint(2**63, dtype=np.int64))
-        deals = draw_deals(config.rules, self._pool, stream, config.envs)
+        stream = int(random.randint(2**63, dtype=np.int64))
+        deals = draw_deals(settings.rules, self._pool, stream, settings.envs)
         parts = self._team.map(partial(self._play, deals, stream), range(len(self._parts)))
         samples, states, wins = zip(*(game for part in parts for game in part), strict=True)
         games = Games(np.concatenate(samples), np.concatenate(states), sum(wins))
         count, played = len(games.samples), time.perf_counter()
-        self._idle_games = 0 if count else self._idle_games + config.envs
+        self._idle_games = 0 if count else self._idle_games + settings.envs
         if self._idle_games >= _MOST_IDLE_GAMES:
             raise InputError("no card can be turned in these deals, so there is nothing to learn")
         figures = {
-            "games": config.envs,
+            "games": settings.envs,
             "wins": games.wins,
-            "value_loss": self._fit(games, learning_rate) if count else 0,
+            "value_loss": self._fit(games, learning_rate, random) if count else 0,
+            "learning_rate": learning_rate,
             "environment_seconds": played - started,
             "update_seconds": time.perf_counter() - played,
         }
@@ -83,22 +104,22 @@ class PlannerLearner:
 
     def _learn(self, games: Games, batch: Array, thread: int) -> float:
         passes, picks = self._passes[thread], batch[thread :: len(self._passes)]
-        guide, contrast = guide_on(passes, self._config.rules), self._config.contrast
+        guide, contrast = guide_on(passes, self._settings.rules), self._settings.contrast
         passes.all_gradients[:] = 0
         loss = learn(guide, passes.prepare(), games.samples[picks], games.states[picks], contrast)
         passes.all_gradients /= len(batch)
         return loss
 
-    def _fit(self, games: Games, learning_rate: float) -> float:
-        config, count, loss = self._config, len(games.samples), 0.0
+    def _fit(self, games: Games, learning_rate: float, random: np.random.RandomState) -> float:
+        settings, count, loss = self._settings, len(games.samples), 0.0
         self._optimizer.param_groups[0]["lr"] = learning_rate
-        for _ in range(config.epochs):
-            order = np.random.permutation(count)
-            for batch in np.array_split(order, -(-count // config.batch_size)):
+        for _ in range(settings.epochs):
+            order = random.permutation(count)
+            for batch in np.array_split(order, -(-count // settings.batch_size)):
                 threads = range(len(self._passes))
                 loss += sum(self._team.map(partial(self._learn, games, batch), threads))
                 self._replicas.descend(self._optimizer, np.inf)
-        return loss / (config.epochs * count)
+        return loss / (settings.epochs * count)
 
     def finish(self) -> None:
         pass

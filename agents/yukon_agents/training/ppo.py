@@ -1,28 +1,25 @@
-"""SB3's MaskablePPO, driven one rollout at a time."""
+"""PPO's learner: from the settings to the model, the games, and each thread's passes."""
 
-import inspect
-import sys
-import time
-from collections import Counter
+import operator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sb3_contrib import MaskablePPO
-from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
-from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.callbacks import BaseCallback, CallbackList
-from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
+import torch
 
-from yukon_agents.networks import CUSTOM, TorchForm, network_class
-from yukon_agents.networks.masked import OfferedMovesPolicy
-from yukon_agents.networks.objective import FIGURES
-from yukon_agents.storage.checkpoint import Arrays, prefixed, under
+from yukon_agents.networks import CUSTOM, TorchForm, family_of, network_class
+from yukon_agents.networks.base import CompiledNetwork
+from yukon_agents.networks.custom.model import AnyPolicy, users_policy
+from yukon_agents.networks.policy import CriticPolicy, is_plain
+from yukon_agents.networks.torch_passes import ModulePasses, PolicyPasses, TorchPasses, is_pure
+from yukon_agents.storage.checkpoint import Arrays, Checkpoint, prefixed, under
 from yukon_agents.storage.parts import UserCode
-from yukon_agents.storage.settings import Config
-from yukon_agents.support.user_code import blaming, is_import_name
-from yukon_agents.training.compiled_ppo import CompiledPPO
+from yukon_agents.storage.settings import PPOSettings
+from yukon_agents.support.isolation import torch_seeded
+from yukon_agents.support.threads import even_slices
+from yukon_agents.support.user_code import is_import_name
+from yukon_agents.training.callbacks import Audience
 from yukon_agents.training.learner import (
     Round,
     fields_of,
@@ -30,167 +27,179 @@ from yukon_agents.training.learner import (
     torch_restore,
     torch_snapshot,
 )
+from yukon_agents.training.model import Model
+from yukon_agents.training.ppo_round import PPORound, Trainee
+from yukon_agents.training.replicas import CompiledReplicas, TorchReplicas
+from yukon_agents.training.rollouts import Rollout
 from yukon_agents.vec_env import SolitaireVecEnv
 from yukon_env.deal_lists import DealList
-from yukon_env.errors import InputError, quoted, warn
+from yukon_env.encodings import spaces_of
+from yukon_env.errors import InputError
 
-_LOGGED = (*FIGURES, "explained_variance")
-
-
-class _CountedGames(SolitaireVecEnv):
-    tally: Counter[str]
-
-    def step_wait(self) -> VecEnvStepReturn:
-        started = time.perf_counter()
-        _, _, ended, infos = result = super().step_wait()
-        wins = sum(infos[game]["is_success"] for game in np.flatnonzero(ended).tolist())
-        self.tally.update(games=int(ended.sum()), wins=wins)
-        self.tally.update({"environment_seconds": time.perf_counter() - started})
-        return result
+# With fewer games than this, a thread would spend most of its time waiting for the GIL.
+_FEWEST_GAMES_A_THREAD = 32
 
 
-class _Relay(BaseCallback):
-    """Each round is one call of `learn`. The user's callback is shown them as one training."""
-
-    def __init__(self, users: BaseCallback | None, total_steps: int | None) -> None:
-        super().__init__()
-        self._users, self._total_steps = users, total_steps
-        self._began = self.stopped = False
-        self.rollout_ended = 0.0
-
-    def _tell(self, event: str, *arguments: BaseAlgorithm | dict[str, Any]) -> Any:
-        if self._users is None:
-            return True
-        with blaming("the callback"):
-            return getattr(self._users, event)(*arguments)
-
-    def _on_training_start(self) -> None:
-        self.locals["total_timesteps"] = self._total_steps
-        if not self._began:
-            self._began = True
-            self._tell("init_callback", self.model)
-            self._tell("on_training_start", self.locals, self.globals)
-
-    def _on_rollout_start(self) -> None:
-        self._tell("on_rollout_start")
-
-    def _on_step(self) -> bool:
-        self._tell("update_locals", self.locals)
-        self.stopped = not self._tell("on_step")
-        self.rollout_ended = time.perf_counter()
-        return not self.stopped
-
-    def _on_rollout_end(self) -> None:
-        self._tell("on_rollout_end")
-        self.rollout_ended = time.perf_counter()
-
-    def finish(self) -> None:
-        if self._began:
-            self._tell("on_training_end")
-
-
-def _callback(config: Config, user_code: UserCode) -> BaseCallback | None:
-    if config.callback is None:
-        return None
-    found = user_code.part("callback", config.callback)
-    with blaming("the callback"):
-        listed = found if isinstance(found, list | tuple) else [found]
-        callbacks: list[Any] = [each() if inspect.isclass(each) else each for each in listed]
-    if not all(isinstance(callback, BaseCallback) for callback in callbacks):
-        raise InputError(f"callback must be a BaseCallback of SB3, or a list, not {quoted(found)}")
-    return CallbackList(callbacks)
+def _require_device(device: str) -> None:
+    if device == "cpu":
+        return
+    if (torch.device(device).index or 0) >= torch.cuda.device_count():
+        raise InputError(f"device is {device}, but torch finds no such GPU; use cpu")
+    # SB3 would quietly take the CPU instead.
+    try:
+        if not torch.cuda.is_available():
+            raise RuntimeError("CUDA is not available")
+        torch.zeros(1, device=device)
+    except (RuntimeError, AssertionError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f"device is {device}, but that GPU cannot start ({cause}); use cpu"
+        ) from error
 
 
 class PPOLearner:
-    def __init__(self, config: Config, user_code: UserCode, pool: DealList | None) -> None:
-        kwargs, buffer = user_code.policy_kwargs(config.policy_kwargs), None
-        if is_import_name(config.policy):
-            self.network, policy = CUSTOM, user_code.part("policy", config.policy)
-            if not (inspect.isclass(policy) and issubclass(policy, MaskableActorCriticPolicy)):
-                raise InputError(f"policy {config.policy} is not a MaskableActorCriticPolicy class")
-            self.encoding = config.encoding or str(getattr(policy, "encoding", "observation"))
+    def __init__(self, settings: PPOSettings, user_code: UserCode, pool: DealList | None) -> None:
+        _require_device(settings.device)
+        self._settings = settings
+        if is_import_name(settings.policy):
+            self.network, (policy_class, kwargs) = CUSTOM, users_policy(vars(settings), user_code)
+            self.encoding = settings.encoding or str(
+                getattr(policy_class, "encoding", "observation")
+            )
         else:
-            self.network, self.encoding = config.policy, network_class(config.policy).encoding
-            policy = network_class(config.policy).torch_form()
-            kwargs = {"net_arch": [config.width] * config.layers}
-            buffer = getattr(policy, "buffer_class", None)
-        reward = config.reward
+            self.network, self.encoding = settings.policy, network_class(settings.policy).encoding
+            policy_class = network_class(settings.policy).torch_form()
+            kwargs = {"net_arch": [settings.width] * (settings.layers or 0)}
+        reward = settings.reward
         if is_import_name(reward) and not callable(reward := user_code.part("reward", reward)):
-            raise InputError(f"reward {config.reward} is not a function")
+            raise InputError(f"reward {settings.reward} is not a function")
 
-        options: Any = {**config.rules.options(), "deals": pool, "encoding": self.encoding}
-        self.games = _CountedGames(num_envs=config.envs, reward=reward, **options)
-        self._rate, self._round = config.learning_rate, config.envs * config.rollout
-        self._relay = _Relay(_callback(config, user_code), config.steps)
-        algorithm: Any = MaskablePPO
-        is_compiled = self.network != CUSTOM and issubclass(policy, OfferedMovesPolicy)
-        if is_compiled and config.device == "cpu" and config.callback is None:
-            own = reward if callable(reward) else None
-            algorithm = partial(CompiledPPO, threads=config.threads, draws=config.draws, reward=own)
-        elif config.draws > 1:
-            warn("draws has no effect with a callback, a GPU, or a flat policy or your own")
-        self.model: MaskablePPO = algorithm(
-            policy,
-            self.games,
-            rollout_buffer_class=buffer,
-            learning_rate=lambda _: self._rate,
-            n_steps=config.rollout,
-            batch_size=config.batch_size,
-            n_epochs=config.epochs,
-            gamma=config.gamma,
-            gae_lambda=config.gae_lambda,
-            clip_range=config.clip_range,
-            ent_coef=config.entropy,
-            vf_coef=config.value_weight,
-            policy_kwargs=kwargs,
-            seed=config.seed,
-            device=config.device,
-        )
-        self.games.tally = self.model.tally if isinstance(self.model, CompiledPPO) else Counter()
-        self.model.set_logger(Logger(None, []))
-        form: Any = self.model.policy
+        options: Any = {**settings.rules.options(), "deals": pool, "encoding": self.encoding}
+        self.games = SolitaireVecEnv(num_envs=settings.envs, reward=reward, **options)
+        self.games.seed(settings.seed)
+        self.games.reset()
+        with torch_seeded(settings.seed):
+            self.model = Model(
+                policy_class,
+                self.games,
+                learning_rate=partial(operator.mul, settings.learning_rate),
+                n_steps=settings.rollout,
+                batch_size=settings.batch_size,
+                n_epochs=settings.epochs,
+                gamma=settings.gamma,
+                gae_lambda=settings.gae_lambda,
+                clip_range=settings.clip_range,
+                ent_coef=settings.entropy,
+                vf_coef=settings.value_weight,
+                policy_kwargs=kwargs,
+                device=settings.device,
+            )
+            self._policies: list[Any] = [self.model.policy, *self._critics(user_code)]
         self.form: TorchForm = (
-            network_class(CUSTOM).torch_form()(form) if self.network == CUSTOM else form
+            AnyPolicy(self.model.policy) if self.network == CUSTOM else self._policies[0]
         )
+        callback = settings.callback and user_code.part("callback", settings.callback)
+        self._audience = Audience(callback, self.model, self.games) if settings.callback else None
+        self.round = self._new_round()
 
-    def advance(self, learning_rate: float) -> Round:
-        tally, model, relay, self._rate = self.games.tally, self.model, self._relay, learning_rate
-        tally.clear()
-        started, before = time.perf_counter(), model.num_timesteps
-        model.learn(self._round, relay, log_interval=sys.maxsize, reset_num_timesteps=False)
-        figures = {name: float(model.logger.name_to_value[f"train/{name}"]) for name in _LOGGED}
-        figures |= {
-            **tally,
-            "inference_seconds": relay.rollout_ended - started - tally["environment_seconds"],
-            "update_seconds": time.perf_counter() - relay.rollout_ended,
-        }
-        return Round(model.num_timesteps - before, figures, relay.stopped)
+    def _critics(self, user_code: UserCode) -> list[CriticPolicy]:
+        settings = self._settings
+        if not settings.critic:
+            return []
+        kind = user_code.part("critic", settings.critic)
+        if not (isinstance(kind, type) and issubclass(kind, torch.nn.Module)):
+            raise InputError(f"critic {settings.critic} is not the class of a torch module")
+        spaces = spaces_of(settings.rules)
+        return [
+            CriticPolicy(*spaces, self.model.lr_schedule, module_class=kind).to(settings.device)
+        ]
+
+    def _new_round(self) -> PPORound:
+        """Only here do networks differ: ours are compiled on a CPU, and the rest use torch."""
+        settings, batch = self._settings, self.games.batch
+        views, kind = batch.views(batch.show()[0]), network_class(self.network)
+        compiled = issubclass(kind, CompiledNetwork) and settings.device == "cpu"
+        pure = [
+            (compiled and not n) or is_pure(each, views) for n, each in enumerate(self._policies)
+        ]
+        count = min(settings.threads, settings.envs // _FEWEST_GAMES_A_THREAD) if all(pure) else 1
+        parts = even_slices(settings.envs, max(count, 1))
+        # Torch's idle threads would spin on the cores that ours need.
+        threads = 1 if compiled or len(parts) > 1 else settings.threads
+        torch.set_num_threads(threads)
+        trainees, self._torch_passes = list[Trainee](), list[TorchPasses]()
+        for policy, shareable in zip(self._policies, pure, strict=True):
+            if issubclass(kind, CompiledNetwork) and compiled and not trainees:
+                shapes = [each.shape for each in policy.module.arrays(lambda p: p.data)]
+                own = [kind.passes_class(shapes, batch.rules) for _ in parts]
+                trainees.append(Trainee(policy, CompiledReplicas(policy.module, own)))
+                continue
+            through = ModulePasses if is_plain(policy) else PolicyPasses
+            passes = [through(policy, self.encoding, shareable, threads) for _ in parts]
+            trainees.append(Trainee(policy, TorchReplicas(policy, passes)))
+            self._torch_passes += passes
+        rollouts = [
+            Rollout(
+                batch,
+                part,
+                [each.replicas.passes[n] for each in trainees],
+                settings.rollout,
+                settings.draws,
+            )
+            for n, part in enumerate(parts)
+        ]
+        return PPORound(self.model, self.games, trainees, rollouts, self._audience, settings.draws)
+
+    def start_from(self, init: Checkpoint) -> None:
+        """A subclass keeps its first values for the weights that it adds."""
+        policy, kind = self._policies[0], init.about["network"]
+        if kind == CUSTOM:
+            state = {k: torch.tensor(v) for k, v in under("play", init.arrays).items()}
+            policy.load_state_dict((policy.state_dict() if self.network == CUSTOM else {}) | state)
+        elif kind == (family := family_of(type(getattr(policy, "module", policy))) or self.network):
+            policy.adopt(init.arrays)
+        else:
+            raise InputError(f"it is {kind}, and this is {family}")
+
+    def begin(self, folder: Path) -> None:
+        if self._audience:
+            self._audience.on_training_start(self._settings.steps, str(folder))
+
+    def advance(self, remaining: float, random: np.random.RandomState) -> Round:
+        self.model.progress_remaining = remaining
+        for passes in self._torch_passes:
+            passes.random = random
+        return self.round.run(random)
 
     def finish(self) -> None:
-        self._relay.finish()
+        if self._audience:
+            self._audience.on_training_end()
 
     def snapshot(self) -> Arrays:
-        batch = self.games.batch
+        batch, (actor, *critics) = self.games.batch, self._policies
         remembered = batch.episodes["remembered"]
         # What lies past a game's own keys is left from earlier games, which a resumed run lacks.
         in_use = np.arange(remembered.max()) < remembered[:, None]
-        return {
-            **torch_snapshot(self.model.policy, self.model.policy.optimizer),
+        snapshot = {
+            **torch_snapshot(actor, actor.optimizer),
             **prefixed("states", fields_of(batch.states)),
             **prefixed("episodes", fields_of(batch.episodes)),
             "histories": batch.histories[:, : remembered.max()] * in_use,
             "returns": self.games.returns.copy(),
         }
+        for critic in critics:
+            snapshot |= prefixed("critic", torch_snapshot(critic, critic.optimizer))
+        return snapshot
 
     def restore(self, snapshot: Arrays, steps: int) -> None:
-        torch_restore(self.model.policy, self.model.policy.optimizer, snapshot)
-        batch = self.games.batch
+        batch, (actor, *critics) = self.games.batch, self._policies
+        torch_restore(actor, actor.optimizer, snapshot)
+        for critic in critics:
+            torch_restore(critic, critic.optimizer, under("critic", snapshot))
         restore_fields(batch.states, under("states", snapshot))
+        batch.states["rules"] = batch.rules.code  # A stored code may be another release's.
         restore_fields(batch.episodes, under("episodes", snapshot))
         batch.histories[:, : snapshot["histories"].shape[1]] = snapshot["histories"]
-        batch.started = True
         self.games.returns[:] = snapshot.get("returns", 0)
+        self.games.show(*batch.show())
         self.model.num_timesteps = steps
-        # SB3 has no public way to carry on with games in progress.
-        self.model._last_obs = self.games.show(*batch.show())  # noqa: SLF001
-        self.model._last_episode_starts = np.zeros(batch.size, np.bool_)  # noqa: SLF001

@@ -1,151 +1,162 @@
 """From the arguments of `train` to the settings, code, deals and first weights of a run."""
 
 import inspect
-import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from yukon_agents.networks import CUSTOM, SHIPPED, find_checkpoint, network_class, policy_names
+from yukon_agents.networks import CUSTOM, family_of, our_name, policy_names
 from yukon_agents.storage.checkpoint import Checkpoint
 from yukon_agents.storage.parts import PARTS, StoredRun, UserCode
 from yukon_agents.storage.run_folder import RunFolder
-from yukon_agents.storage.settings import BUDGET, Config, parsed, read_recipe
-from yukon_agents.support.user_code import is_import_name, name_of
-from yukon_agents.training.pools import TrainingPool, training_pool
-from yukon_env.errors import InputError, one_of, warn
-from yukon_env.text import names_deals
-
-_SIZE = ("width", "layers")
-_POLICY = ("policy", "policy_kwargs", "encoding")
-_SHAPE = ("algorithm", *_POLICY, *_SIZE)
-_PPO_ONLY = (
-    "rollout",
-    "reward",
-    "callback",
-    "gamma",
-    "clip_range",
-    "entropy",
-    "value_weight",
-    "draws",
-    *_POLICY,
+from yukon_agents.storage.settings import (
+    BUDGET,
+    FIELDS,
+    NETWORK_DEFAULTS,
+    SIZE,
+    Settings,
+    overridden,
+    own_settings,
+    parsed,
+    settings_of,
 )
-_PLANNER_ONLY = ("effort", "contrast")
+from yukon_agents.support.user_code import is_import_name, name_of
+from yukon_agents.training.first_weights import first_weights, users_class
+from yukon_agents.training.pools import POOLS, stored_deals
+from yukon_env.deal_lists import DealList
+from yukon_env.errors import InputError, one_of, warn
+
+_OWN_POLICY = ("policy_kwargs", "encoding")
+_SHAPE = ("algorithm", "policy", *_OWN_POLICY, *SIZE)
+
+
+class Recipe(NamedTuple):
+    settings: Mapping[str, Any]
+    folder: Path = Path()  # where the files that it names lie
 
 
 class Request(NamedTuple):
-    config: Config
+    settings: Settings
     user_code: UserCode
-    pool: TrainingPool | None
+    pools: Mapping[str, DealList]  # by setting
     init: Checkpoint | None
-    extends: bool = False  # whether it names a budget for a run that exists
+    files: Mapping[str, bytes]  # for the run's folder: what the settings name but was in memory
+    extends: bool  # whether it names a budget
+    on_validation: Callable[[int, float], object] | None = None
 
 
-def _policy_name(policy: object, changes: Mapping[str, object]) -> str:
-    if not inspect.isclass(policy):
-        raise InputError(f"policy must be a name or a class, not a {type(policy).__name__}")
-    if not (changes.get("policy_kwargs") or changes.get("encoding")):
-        for name in policy_names():
-            if network_class(name).torch_form() is policy:
-                return name
-    return name_of(policy)
+def _part_name(key: str, given: Mapping[str, Any]) -> object:
+    """What a recipe would say for a part that is in memory."""
+    part = given[key]
+    if key in ("policy", "critic") and not inspect.isclass(part):
+        raise InputError(f"{key} must be a name or a class, not a {type(part).__name__}")
+    if key == "policy" and not any(map(given.get, _OWN_POLICY)):
+        return our_name(part) or name_of(part)
+    if key == "callback" and isinstance(part, list | tuple):
+        return name_of(part[0]) if part else None
+    return part if key == "policy_kwargs" else name_of(part)
 
 
-def _as_settings(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The arguments as a recipe would give them, and the objects that were replaced by names."""
-    changes = dict(arguments)
-    given = {key: changes[key] for key in PARTS if not isinstance(changes.get(key, ""), str)}
-    for key, value in given.items():
-        if key == "policy":
-            changes[key] = _policy_name(value, arguments)
-        elif key == "callback" and isinstance(value, list | tuple):
-            changes[key] = name_of(value[0]) if value else None
-        elif key != "policy_kwargs":
-            changes[key] = name_of(value)
-    if isinstance(changes.get("init"), os.PathLike):
-        changes["init"] = os.fspath(changes["init"])
-    changes.pop("deals", None)
-    return parsed(changes), given
-
-
-def _pool_in(folder: Path, name: str | None) -> TrainingPool | None:
-    """A file that a recipe names is looked for beside the recipe."""
-    return None if name is None else training_pool(name if names_deals(name) else folder / name)
-
-
-def _unused(config: Config) -> tuple[str, tuple[str, ...]]:
-    if config.algorithm == "planner":
-        return "the planner", (*_PPO_ONLY, "device")
-    if is_import_name(config.policy):
-        return "a policy of your own, which takes policy_kwargs", (*_PLANNER_ONLY, *_SIZE)
-    return f"the {config.policy} policy", (*_PLANNER_ONLY, "policy_kwargs", "encoding")
-
-
-def _checked(config: Config) -> Config:
-    if not is_import_name(config.policy):
-        one_of("policy", config.policy, policy_names())
-    what, names = _unused(config)
-    for name in (name for name in names if getattr(config, name) != getattr(Config, name)):
-        if name in PARTS and getattr(config, name) not in ("flat", "win"):
-            raise InputError(f"{name} cannot be used with {what}")
-        warn(f"{name} has no effect on {what}")
-    return config
-
-
-def _shape_of(init: Checkpoint, settings: Mapping[str, object]) -> dict[str, object]:
+def _like(init: Checkpoint, given: Mapping[str, Any], family: str | None) -> dict[str, Any]:
     """The settings that make a network like the checkpoint's, unless the caller chose another."""
-    stored, network = init.about.get("config", {}), init.about["network"]
-    shape = {key: stored[key] for key in _SHAPE if key in stored}
-    if settings.get("algorithm", shape.get("algorithm")) == "planner":
-        return {"algorithm": "planner", **{key: shape[key] for key in _SIZE if key in shape}}
-    if settings.get("policy", shape.get("policy")) != shape.get("policy"):
-        return {"algorithm": shape.get("algorithm", "ppo")}
-    return shape if network == CUSTOM else {**shape, "policy_kwargs": None, "encoding": None}
+    stored = init.about.get("config", {})
+    shape = {key: stored[key] for key in _SHAPE if stored.get(key) is not None}
+    size = {key: shape[key] for key in SIZE if key in shape}
+    if given.get("algorithm", shape.get("algorithm")) == "planner":
+        return {"algorithm": "planner", **size}
+    if given.get("policy", shape.get("policy")) == shape.get("policy"):
+        own = () if init.about["network"] == CUSTOM else _OWN_POLICY
+        return {key: value for key, value in shape.items() if key not in own}
+    is_resized = family and size.items() - NETWORK_DEFAULTS[family].items()
+    return {"algorithm": shape.get("algorithm", "ppo"), **(size if is_resized else {})}
+
+
+def _effective(given: Mapping[str, Any], is_sized: bool) -> dict[str, Any]:
+    """Without the settings that this run would not use, each of which gets a warning."""
+    policy, unused = given.get("policy", "moves"), set(given) - set(own_settings(given))
+    if given.get("algorithm") == "planner":
+        what = "the planner"
+    elif is_import_name(policy):
+        what = "a policy of your own, which takes policy_kwargs"
+        unused.update(() if is_sized else SIZE)
+    else:
+        what = f"the {one_of('policy', policy, policy_names())} policy"
+        unused.update(_OWN_POLICY)
+    if given.get("critic"):
+        unused.add("draws")
+    for name in (name for name in given if name in unused and given[name] != FIELDS[name].default):
+        if name in PARTS and given[name] not in ("flat", "win"):
+            raise InputError(f"{name} cannot be used with {what}")
+        no_luck = name == "draws" and given.get("critic")
+        warn(f"{name} has no effect on {'a critic that sees every card' if no_luck else what}")
+    return {name: value for name, value in given.items() if name not in unused}
+
+
+def _new_settings(given: dict[str, Any], init: Checkpoint | None, code: UserCode) -> Settings:
+    policy = given.get("policy", "")
+    is_own = is_import_name(policy) and given.get("algorithm") != "planner"
+    family = family_of(code.part("policy", policy)) if is_own else None
+    implied = _like(init, given, family) if init else {}
+    if implied.get("algorithm") == "planner":
+        for name in (name for name in SIZE if name in implied and name in given):
+            if given.pop(name) != implied[name]:
+                warn(f"{name} has no effect on a planner that starts from init")
+    settings = _effective(implied | given, bool(family) or not implied.keys().isdisjoint(SIZE))
+    # A subclass of one of our networks learns as that does. It is told its size only if asked.
+    usual = NETWORK_DEFAULTS[family] if family else {}
+    is_sized = any(map(settings.get, SIZE))
+    return settings_of({k: v for k, v in usual.items() if is_sized or k not in SIZE} | settings)
+
+
+def _resumed_settings(given: dict[str, Any], stored: Settings) -> Settings:
+    """The call that began the run must be able to resume it, with all that had no effect."""
+    is_sized = stored.width and not (stored.algorithm == "planner" and stored.init)
+    kept = {
+        key: vars(stored)[key] for key in ("algorithm", "policy", "critic") if key in vars(stored)
+    }
+    if stored.algorithm == "planner" and not is_sized:
+        given = {name: value for name, value in given.items() if name not in SIZE}
+    settings = stored.changed(_effective(kept | given, bool(is_sized)))
+    if names := [name for name in stored.differences(settings) if name not in BUDGET]:
+        raise InputError(
+            f"a run resumes with its own settings, but these differ: {', '.join(names)}"
+        )
+    return settings
 
 
 def read_request(
-    recipe: Path | None, arguments: Mapping[str, Any], resumed: RunFolder | None, allow_import: bool
+    recipe: Recipe, arguments: Mapping[str, Any], resumed: RunFolder | None, allow_import: bool
 ) -> Request:
-    from_recipe = read_recipe(recipe) if recipe else {}
-    changes, given = _as_settings(arguments)
+    """Arguments override the recipe."""
+    given = overridden(recipe.settings, arguments)
+    stored, source = resumed.settings() if resumed else None, given.get("init")
+    if kind := users_class(source):
+        given.setdefault("policy", kind)
+    parts = {key: given[key] for key in PARTS if not isinstance(given.get(key) or "", str)}
     # To name code in a call, or in a recipe that one passes, is to agree to import it.
-    user_code = UserCode(given, frozenset(PARTS).intersection([*from_recipe, *changes]))
-    if isinstance(source := arguments.get("init"), StoredRun) and "policy" not in changes:
-        own = {k: v for k, v in source.user_code.given.items() if k in _SHAPE and k not in changes}
-        user_code |= UserCode(own, source.user_code.trusted.intersection(_SHAPE))
-    user_code |= UserCode.allowing(allow_import)
+    code = UserCode(parts, frozenset(PARTS).intersection(given)) | UserCode.allowing(allow_import)
+    if isinstance(source, StoredRun) and "policy" not in given:
+        own = {k: v for k, v in source.user_code.given.items() if k in _SHAPE and k not in given}
+        code |= UserCode(own, source.user_code.trusted.intersection(_SHAPE))
+    given |= {key: _part_name(key, given) for key in PARTS if key in parts}
 
-    stored = resumed.config() if resumed else Config()
-    if "deals" in arguments:
-        pool: TrainingPool | None = training_pool(arguments["deals"])
-    elif recipe and "deals" in from_recipe:
-        pool = _pool_in(recipe.parent, from_recipe["deals"])
-    else:
-        pool = _pool_in(resumed.path, stored.deals) if resumed else None
-    config = stored.changed(from_recipe).changed({**changes, "deals": pool.name if pool else None})
+    def named(key: str) -> tuple[Any, Path | None]:
+        """A setting that may name a file, and the folder in which that then lies."""
+        if resumed and key not in given:
+            return vars(stored)[key], resumed.path
+        return given.get(key), None if key in arguments else recipe.folder
 
-    if resumed:
-        if names := [name for name in stored.differences(config) if name not in BUDGET]:
-            raise InputError(
-                f"a run resumes with its own settings, but these differ: {', '.join(names)}"
-            )
-        started = resumed.latest.exists() or not config.init
-        init = None if started else find_checkpoint(str(config.init), config.game)
-        return Request(
-            config, user_code, pool, init, any(k in {**from_recipe, **changes} for k in BUDGET)
-        )
-    settings, init, implied = {**from_recipe, **changes}, None, {}
-    if config.init:
-        is_path = isinstance(source, os.PathLike) and config.init in SHIPPED
-        init = find_checkpoint(Path(config.init) if is_path else config.init, config.game)
-        implied = _shape_of(init, settings)
-    policy = str(implied.get("policy", config.policy))
-    if implied.get("algorithm", config.algorithm) == "planner":
-        for name in (name for name in _SIZE if name in implied and name in settings):
-            if settings.pop(name) != implied[name]:
-                warn(f"{name} has no effect on a planner that starts from init")
-        implied = {**network_class("planner").settings, **implied}
-    elif policy in policy_names():
-        implied = {**network_class(policy).settings, **implied}
-    config = config.changed({k: v for k, v in implied.items() if k not in settings})
-    return Request(_checked(config), user_code, pool, init)
+    lists = {key: found for key in POOLS if (found := stored_deals(key, *named(key)))}
+    game = parsed({"game": given.get("game", (stored or Settings).game)})["game"]
+    init = first_weights(*named("init"), game, is_needed=not (resumed and resumed.latest.exists()))
+    inputs: dict[str, Any] = {**lists, **({"init": init} if init else {})}
+    given = parsed(given | {key: each.name for key, each in inputs.items()})
+    weights = init and init.checkpoint
+    return Request(
+        _resumed_settings(given, stored) if stored else _new_settings(given, weights, code),
+        code,
+        {key: each.deals for key, each in lists.items()},
+        weights,
+        {each.name: each.content for each in inputs.values() if each.content},
+        extends=not given.keys().isdisjoint(BUDGET),
+    )

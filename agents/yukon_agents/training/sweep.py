@@ -4,7 +4,6 @@ import contextlib
 import secrets
 import statistics
 import sys
-import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from concurrent import futures
@@ -20,11 +19,18 @@ from yukon_agents.storage.run_folder import RunFolder
 from yukon_agents.storage.settings import BUDGET
 from yukon_agents.storage.summaries import Summary
 from yukon_agents.support.console import printable, progress_bar, say, shell_word
-from yukon_agents.support.isolation import own_torch_state
+from yukon_agents.support.isolation import own_torch_threads
 from yukon_agents.training.methods import Methods, usual_path
 from yukon_agents.training.progress import Progress, settled_progress
 from yukon_agents.training.request import Request
-from yukon_agents.training.run import Run, closing_table, create, opened
+from yukon_agents.training.run import (
+    Run,
+    closing_table,
+    code_digests,
+    create,
+    opened,
+    warn_of_changed_code,
+)
 from yukon_env.errors import InputError, WorkError
 
 if TYPE_CHECKING:
@@ -34,8 +40,6 @@ _CHART = "curves.png"
 _POLL_SECONDS = 2
 # An earlier call's worker may still be saving the run.
 _HANDOVER_SECONDS = 60
-# Training seeds the global generators, so a worker with several threads takes one run at a time.
-_ONE_AT_A_TIME = threading.Lock()
 
 _Jobs = dict[Path, Request]
 
@@ -80,7 +84,7 @@ class Sweep(Displayed):
         import pandas as pd
 
         frames = [
-            run.to_frame().assign(name=name, seed=RunFolder(run.path).config().seed)
+            run.to_frame().assign(name=name, seed=RunFolder(run.path).settings().seed)
             for name, runs in self.runs.items()
             for run in runs
         ]
@@ -95,7 +99,7 @@ class Sweep(Displayed):
 
 
 def _run_path(path: Path, name: str, request: Request) -> Path:
-    return path / f"{name}-seed-{request.config.seed}"
+    return path / f"{name}-seed-{request.settings.seed}"
 
 
 def _progress(folder: RunFolder, request: Request) -> Progress:
@@ -103,20 +107,20 @@ def _progress(folder: RunFolder, request: Request) -> Progress:
         folder.require_unused()
         return Progress()
     if names := [
-        name for name in folder.config().differences(request.config) if name not in BUDGET
+        name for name in folder.settings().differences(request.settings) if name not in BUDGET
     ]:
         raise InputError(
             f"{folder.path} holds a run with other settings: {', '.join(names)}. "
             f"Give this sweep a folder of its own"
         )
-    return settled_progress(folder, request.config, extends=True)
+    return settled_progress(folder, request.settings, extends=True)
 
 
 def _train_one(path: Path, request: Request, permit: Path, command: list[str]) -> None:
     """Begin or carry on with a run, in a worker."""
     from yukon_agents.training.loop import Training
 
-    with _ONE_AT_A_TIME, own_torch_state():
+    with own_torch_threads():
         if not permit.exists():
             raise WorkError(f"a worker cannot see {permit.parent}; they must all share that folder")
         training, folder = Training(request), RunFolder(path)
@@ -150,13 +154,13 @@ def _permit(path: Path) -> Iterator[Path]:
 
 def _fraction(path: Path, request: Request) -> float:
     try:
-        return _progress(RunFolder(path), request).fraction(request.config)
+        return _progress(RunFolder(path), request).fraction(request.settings)
     except InputError:  # A worker is setting the folder up.
         return 0
 
 
 def _train_all(jobs: _Jobs, permit: Path, workers: Workers) -> None:
-    threads = max(request.config.threads for request in jobs.values())
+    threads = max(request.settings.threads for request in jobs.values())
     room = len(jobs) if workers.processes else max(1, workers.local_count() // threads)
     with workers.started(min(room, len(jobs))) as (executor, _), progress_bar("Training") as show:
         paths = {
@@ -174,10 +178,10 @@ def _train_all(jobs: _Jobs, permit: Path, workers: Workers) -> None:
 def _tables(methods: Methods, runs: dict[str, list[Run]], workers: Workers) -> list[Summary]:
     alike: dict[object, list[str]] = defaultdict(list)
     for name, (request, *_) in methods.items():
-        if (config := request.config).closing != "none":
-            alike[config.rules, config.closing, config.test_deals].append(name)
+        if (settings := request.settings).closing != "none":
+            alike[settings.rules, settings.closing, settings.test_deals].append(name)
     return [
-        closing_table({n: runs[n] for n in names}, [methods[n][0].config for n in names], workers)
+        closing_table({n: runs[n] for n in names}, [methods[n][0].settings for n in names], workers)
         for names in alike.values()
     ]
 
@@ -189,10 +193,15 @@ def sweep(methods: Methods, path: Path | None, workers: Workers) -> Sweep:
     if home.config_file.exists():
         raise InputError(f"{path} holds a single run; give the sweep a folder of its own")
     jobs = {_run_path(path, name, each): each for name in methods for each in methods[name]}
+    for name, requests in methods.items():
+        code = code_digests(requests[0])
+        for folder in (RunFolder(_run_path(path, name, each)) for each in requests):
+            if folder.config_file.exists():
+                warn_of_changed_code(folder, code)
     jobs = {
         place: request
         for place, request in jobs.items()
-        if not _progress(RunFolder(place), request).is_finished(request.config)
+        if not _progress(RunFolder(place), request).is_finished(request.settings)
     }
     with writing(path, InputError):
         path.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""Scoring a checkpoint on `validation` deals, to choose the best one."""
+"""Scoring a checkpoint on `validation` deals, or on the user's own, to choose the best one."""
 
 from typing import TypedDict
 
@@ -7,12 +7,12 @@ from yukon_agents.evaluation.statistics import wilson
 from yukon_agents.players.loading import trained_player
 from yukon_agents.storage.checkpoint import Checkpoint
 from yukon_agents.storage.parts import UserCode
-from yukon_agents.storage.settings import Config
+from yukon_agents.storage.settings import Settings
 from yukon_agents.support.limits import USUAL_DEALS
 from yukon_agents.support.threads import Team, even_slices
 from yukon_agents.support.user_code import is_import_name
 from yukon_env.compiled import Array
-from yukon_env.deal_lists import deal_list
+from yukon_env.deal_lists import DealList, deal_list
 from yukon_env.envs import End
 from yukon_env.solver import Verdict, solve_states
 
@@ -28,19 +28,23 @@ class Score(TypedDict):
 
 
 class Validation:
-    def __init__(self, config: Config, user_code: UserCode) -> None:
-        self._config, self._user_code = config, user_code
+    def __init__(self, settings: Settings, user_code: UserCode, deals: DealList | None) -> None:
+        self._settings, self._user_code = settings, user_code
         # The user's own policy may not be safe to run in two threads.
-        self._team = Team(1 if is_import_name(config.policy) else config.threads)
-        self._deals = config.validation_deals or USUAL_DEALS[config.game]
-        starts = deal_list("validation").chunk(0, self._deals).states(config.rules)
+        self._team = Team(1 if is_import_name(settings.network) else settings.threads)
+        deals = deals or deal_list(
+            "validation", int(settings.validation_deals or USUAL_DEALS[settings.game])
+        )
+        self._deals, starts = len(deals), deals.chunk(0, len(deals)).states(settings.rules)
         # Leaving out deals that are proved lost changes no count of wins.
         verdicts = solve_states(starts, _SCREENING_STATES, with_moves=False).verdicts
         self._starts = starts[verdicts != Verdict.LOST]
 
     def _wins(self, checkpoint: Checkpoint, starts: Array) -> int:
-        rules, wins = self._config.rules, 0
-        player = trained_player(checkpoint, rules, self._config.effort, self._user_code)
+        rules, wins = self._settings.rules, 0
+        player = trained_player(
+            checkpoint, rules, vars(self._settings).get("effort"), self._user_code
+        )
         for first in range(0, len(starts), _BATCH):
             played = play_deals(player, rules, starts[first : first + _BATCH])
             wins += int((played.ends == End.WON).sum())

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from helpers import FIXTURES, GAMES, make, make_vec, wandered
+from helpers import FIXTURES, GAMES, make, make_vec, some_views
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
@@ -14,17 +14,10 @@ from yukon_agents.networks import network_of, policy_names
 from yukon_agents.policies import CardGraphPolicy, HybridPolicy, MoveScoringPolicy
 from yukon_agents.storage.checkpoint import Checkpoint
 from yukon_agents.storage.parts import UserCode
-from yukon_agents.storage.settings import Config
+from yukon_agents.storage.settings import settings_of
 from yukon_agents.training.ppo import PPOLearner
 from yukon_env import InputError, Position
 from yukon_env.wrappers import MoveFeatures
-
-
-def some_views(game, count=64):
-    positions = [wandered(game, deal, deal % 20) for deal in range(count)]
-    return np.array([p.observation() for p in positions]), np.array(
-        [p.action_mask() for p in positions]
-    )
 
 
 @pytest.mark.parametrize("policy", policy_names())
@@ -32,9 +25,11 @@ def some_views(game, count=64):
     "rules", [{"game": "alaska"}, {"game": "yukon", "mode": "thoughtful", "empty_column": "any"}]
 )
 def test_a_policys_compiled_form_matches_its_torch_form(policy, rules):
-    config = Config(envs=64, batch_size=512, policy=policy, width=16, **rules)
+    config = settings_of(
+        {"envs": 64, "batch_size": 512, "policy": policy, "width": 16, "layers": 2, **rules}
+    )
     learner, other = (PPOLearner(config.changed({"seed": n}), UserCode(), None) for n in (0, 1))
-    learner.advance(3e-3)
+    learner.advance(1, np.random.RandomState(0))
     other.form.adopt(learner.form.export())
     about = {"network": policy, "game": "alaska", "mode": "standard", "steps": 0}
     network = network_of(Checkpoint(about, learner.form.export()), config.rules, UserCode())
@@ -134,9 +129,8 @@ def test_the_graph_policys_gradients_are_those_of_plain_torch(game, monkeypatch)
         )
         return torch.autograd.grad(values.sum() + log_probs.sum(), policy.weights["embeddings"])[0]
 
-    ours, model = gradient(), "yukon_agents.networks.graph.model"
-    monkeypatch.setattr(f"{model}._Linked.apply", lambda cards, links, _: cards[links].flatten(1))
-    monkeypatch.setattr(f"{model}.sum_of_embeddings", lambda indexes, table: table[indexes].sum(1))
+    ours = gradient()
+    monkeypatch.setattr("yukon_agents.networks.modules.is_captured", lambda: True)
     assert ours.abs().max() > 1e-3
     assert torch.allclose(ours, gradient(), atol=1e-6)
 

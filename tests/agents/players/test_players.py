@@ -7,7 +7,8 @@ from yukon_agents.evaluation.play import play_deals
 from yukon_agents.players.loading import FAIR_PLAYERS, PlayerFinder
 from yukon_agents.players.planning import LONGEST_PLAN, line_to
 from yukon_agents.storage.checkpoint import load_checkpoint, shipped_path
-from yukon_agents.storage.settings import Config, read_config
+from yukon_agents.storage.recipes import read_settings
+from yukon_agents.storage.settings import settings_of
 from yukon_env import InputError, Position
 from yukon_env.engine import numbered_states, rules_of
 from yukon_env.envs import End
@@ -91,8 +92,13 @@ def test_the_seed_steers_random_choices():
 @pytest.mark.parametrize(("game", "count"), [("russian", 5000), ("alaska", 150), ("yukon", 100)])
 @pytest.mark.parametrize("name", ["ppo", "search", "planner"])
 def test_the_strong_players_beat_greedy(name, game, count):
+    # Nobody wins a deal that is proved lost, as most Russian ones are.
+    verdicts = solve_states(
+        numbered_states(rules_of(game), range(count)), 1000, with_moves=False
+    ).verdicts
+    deals = np.flatnonzero(verdicts != Verdict.LOST).tolist()
     results = (
-        played(each, game, range(count), effort=900 if name == "search" else 30)
+        played(each, game, deals, effort=900 if name == "search" else 30)
         for each in (name, "greedy")
     )
     strong, greedy = ((result.ends == End.WON).sum() for result in results)
@@ -144,7 +150,7 @@ def test_shipped_weights_are_small_and_come_from_their_recipe(name, game):
     path = shipped_path(name, game)
     about = load_checkpoint(path).about
     assert path.stat().st_size < 2_000_000
-    assert Config().changed(about["config"]) == read_config(ROOT / about["recipe"])
+    assert settings_of(about["config"]) == read_settings(ROOT / about["recipe"])
     assert about["validation"]["deals"] >= 2000
     assert sum(each.stat().st_size for each in path.parent.iterdir()) < 10_000_000
 

@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 from helpers import GAMES, ROOT
 
-from yukon_agents.storage.settings import Config, read_config
+from yukon_agents.storage.recipes import read_settings
+from yukon_agents.storage.settings import FIELDS, PPOSettings
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -12,8 +13,10 @@ def test_configs_as_people_save_them(tmp_path, encoding):
         "# Mine\r\ngame: Alaska\r\nlearning_rate: 3e-4\r\nsteps: 1e6\r\nvalidate_every: 1_000\r\n"
     )
     (tmp_path / "mine.yaml").write_bytes(text.encode(encoding))
-    expected = Config(game="alaska", learning_rate=0.0003, steps=10**6, validate_every=1000)
-    assert read_config(tmp_path / "mine.yaml") == expected
+    expected = PPOSettings(
+        game="alaska", width=64, layers=2, learning_rate=0.0003, steps=10**6, validate_every=1000
+    )
+    assert read_settings(tmp_path / "mine.yaml") == expected
 
 
 @pytest.mark.parametrize(
@@ -24,6 +27,13 @@ def test_configs_as_people_save_them(tmp_path, encoding):
         ("gamma: nan", "gamma must be a finite number"),
         ("gamma: 2", "gamma must be from 0 to 1"),
         ("learning_rat: 1", "did you mean 'learning_rate'"),
+        ("n_steps: 8", "did you mean 'rollout'"),
+        ("ent_coef: 0", "did you mean 'entropy'"),
+        ("vf_coef: 1", "did you mean 'value_weight'"),
+        ("n_epochs: 1", "did you mean 'epochs'"),
+        ("validation_deals: 1,500", "validation_deals must be"),
+        ("grid: {width: 32}", "must have a list of values"),
+        ("grid: {widht: [32]}", "did you mean 'width'"),
         ("policy: move", "did you mean 'moves'"),
         ("steps: 1.5", "steps must be a whole number"),
         ("steps: 1e99999", "steps must be"),
@@ -42,6 +52,6 @@ def test_a_wrong_config_is_named_before_a_run_begins(yukon, text, cause):
 
 
 def test_every_recipe_reads_and_every_setting_is_documented():
-    assert {read_config(path).game for path in (ROOT / "configs").rglob("*.yaml")} == set(GAMES)
+    assert {read_settings(path).game for path in (ROOT / "configs").rglob("*.yaml")} == set(GAMES)
     manual = (ROOT / "docs" / "training.md").read_text()
-    assert [name for name in vars(Config()) if f"`{name}`" not in manual] == []
+    assert [name for name in FIELDS if f"`{name}`" not in manual] == []

@@ -1,59 +1,126 @@
-"""The compiled round is MaskablePPO's own, on any number of threads."""
+"""A round is MaskablePPO's own, for every network and on any number of threads."""
 
 import copy
+from unittest import mock
 
 import numpy as np
 import pytest
 import torch
 from sb3_contrib import MaskablePPO
-from stable_baselines3.common.callbacks import CallbackList
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import FloatSchedule
 
+from yukon_agents import SolitaireVecEnv
+from yukon_agents.networks.passes import CompiledPasses
 from yukon_agents.networks.planner import guide_on
+from yukon_agents.networks.torch_passes import ModulePasses, PolicyPasses
 from yukon_agents.players.planning import values_of
-from yukon_agents.storage.checkpoint import load_checkpoint, shipped_path
-from yukon_agents.storage.parts import UserCode
-from yukon_agents.storage.settings import Config
-from yukon_agents.training.compiled_ppo import CompiledPPO
-from yukon_agents.training.planner import PlannerLearner
-from yukon_agents.training.ppo import PPOLearner
+from yukon_agents.policies import CardGraphPolicy, HybridPolicy, MoveScoringPolicy
+from yukon_agents.training.loop import new_learner
+from yukon_agents.training.request import Recipe, read_request
 from yukon_agents.training.self_play import draw_deals
 from yukon_env.envs import episode
 
-POLICIES = ["moves", "graph", "hybrid"]
+
+class MyHybrid(HybridPolicy):
+    pass
+
+
+class MyGraph(CardGraphPolicy):
+    pass
+
+
+class MyMoves(MoveScoringPolicy):
+    pass
+
+
+class OwnWay(MoveScoringPolicy):
+    def evaluate_actions(self, *arguments, **others):
+        values, log_probs, entropy = super().evaluate_actions(*arguments, **others)
+        return values, log_probs, 3 * entropy
+
+
+PASSES = {
+    **dict.fromkeys(["moves", "graph", "hybrid"], CompiledPasses),
+    **dict.fromkeys([MyMoves, MyGraph, MyHybrid], ModulePasses),
+    **dict.fromkeys(["flat", OwnWay], PolicyPasses),
+}
+
+
+def learner_of(**arguments):
+    request = read_request(Recipe({}), arguments, None, False)
+    learner = new_learner(request.settings, request.user_code)
+    if request.init:
+        learner.start_from(request.init)
+    return learner
 
 
 def twins(**settings):
-    """A compiled learner, and one with the same games and weights that SB3 runs."""
-    config = Config(**{"envs": 64, "rollout": 12, "batch_size": 200, "width": 43, **settings})
-    ours = PPOLearner(config, UserCode(), None)
-    with_callback = config.changed({"callback": "any:name"})
-    stock = PPOLearner(with_callback, UserCode({"callback": CallbackList([])}), None)
-    assert (type(ours.model), type(stock.model)) == (CompiledPPO, MaskablePPO)
+    """Our learner, and stock MaskablePPO with the same games and weights."""
+    usual = {"envs": 64, "rollout": 12, "batch_size": 200, "width": 43, "layers": 2}
+    ours = learner_of(**usual | settings)
+    model, rules = ours.model, ours.games.batch.rules
+    games = SolitaireVecEnv(
+        num_envs=model.n_envs, reward="progress", encoding=ours.encoding, **rules.options()
+    )
+    names = "n_steps batch_size n_epochs gamma gae_lambda clip_range ent_coef vf_coef policy_kwargs"
+    shared = {name: getattr(model, name) for name in names.split()}
+    stock = MaskablePPO(model.policy_class, games, model.lr_schedule(1), seed=0, **shared)
+    stock.policy.load_state_dict(model.policy.state_dict())
+    stock.set_logger(Logger(None, []))
     return ours, stock
 
 
-def play_alike(ours, stock, rate):
+def play_alike(ours, stock):
     """One round each. SB3 makes the moves that ours drew, and takes the same minibatches."""
-    np.random.seed(1)
-    figures = ours.advance(rate).figures
-    slots = np.hstack([rollout.samples["slot"] for rollout in ours.model._rollouts])
-    actions = ours.model._joined("actions") if stock.network != "moves" else slots
-    policy, drawn = stock.model.policy, iter(torch.tensor(actions).long())
+    random = np.random.RandomState(1)
+    if hasattr(passes := ours.round.rollouts[0].actor.passes, "random"):
+        ours._torch_passes, passes.random = [], np.random.RandomState(2)
+    figures, rollouts = ours.advance(1, random).figures, ours.round.rollouts
+    slots = np.hstack([rollout.actor.samples["slot"] for rollout in rollouts])
+    actions = np.hstack([rollout.actions for rollout in rollouts])
+    policy = stock.policy
+    drawn = iter(torch.tensor(slots if ours.encoding == "move_features" else actions).long())
 
     def forward(observations, action_masks):
         chosen = next(drawn)
         return chosen, *policy.evaluate_actions(observations, chosen, action_masks)[:2]
 
     policy.forward = forward
-    # SB3 values the last position without its mask, so it would count moves that repeat.
-    last, shown = policy.predict_values, stock.games.action_masks
-    policy.predict_values = lambda o: policy._evaluate(o, shown()).values if len(o) > 1 else last(o)
-    np.random.seed(1)
-    np.random.random(slots.shape)
-    return figures, stock.advance(rate).figures
+    random.seed(1)
+    random.random(slots.shape)
+    # SB3 numbers its samples game by game, and we do step by step.
+    numbers = np.arange(slots.size).reshape(slots.shape[::-1]).T.ravel()
+    with mock.patch("numpy.random.permutation", lambda size: numbers[random.permutation(size)]):
+        stock.learn(slots.size, log_interval=None)
+    return figures, {k.removeprefix("train/"): v for k, v in stock.logger.name_to_value.items()}
 
 
-@pytest.mark.parametrize("policy", POLICIES)
+def assert_same_round(ours, stock):
+    for model in (ours.model, stock):
+        # Adam would magnify the rounding of gradients that are nearly zero.
+        model.policy.optimizer = torch.optim.SGD(model.policy.parameters())
+    before = copy.deepcopy(ours.model.policy.state_dict())
+    figures, expected = play_alike(ours, stock)
+    assert 0 < figures["clip_fraction"] < 1
+    for name in (
+        "approx_kl",
+        "value_loss",
+        "entropy_loss",
+        "explained_variance",
+        "policy_gradient_loss",
+    ):
+        assert figures[name] == pytest.approx(expected[name], rel=0.02, abs=2e-7), name
+    advantages = stock.rollout_buffer.advantages.reshape(stock.n_envs, -1).T
+    assert ours.model.rollout_buffer.advantages == pytest.approx(advantages, abs=1e-5)
+    for name, weights in stock.policy.state_dict().items():
+        change = (weights - before[name]).abs().max()
+        assert change > 1e-6 or name.endswith("score_bias"), name
+        assert (ours.model.policy.state_dict()[name] - weights).abs().max() < change / 100 + 1e-7
+
+
+@pytest.mark.parametrize("policy", PASSES)
 @pytest.mark.parametrize(
     "settings",
     [
@@ -62,66 +129,100 @@ def play_alike(ours, stock, rate):
     ],
 )
 def test_a_round_changes_the_weights_as_maskable_ppo_does(policy, settings):
-    ours, stock = twins(policy=policy, epochs=2, entropy=0.05, clip_range=0.001, **settings)
-    for learner in (ours, stock):
-        # Adam would magnify the rounding of gradients that are nearly zero.
-        learner.model.policy.optimizer = torch.optim.SGD(learner.model.policy.parameters())
-    before = copy.deepcopy(ours.model.policy.state_dict())
-    figures, expected = play_alike(ours, stock, 0.1)
-    assert 0 < figures["clip_fraction"] < 1
-    for name in ("games", "wins", "value_loss", "entropy_loss", "explained_variance"):
-        assert figures[name] == pytest.approx(expected[name], rel=0.03), name
-    advantages = (learner.model.rollout_buffer.advantages for learner in (ours, stock))
-    assert next(advantages) == pytest.approx(next(advantages), abs=1e-5)
-    for name, weights in stock.model.policy.state_dict().items():
-        change = (weights - before[name]).abs().max()
-        assert change > 1e-5 or name.endswith("score_bias"), name
-        assert (ours.model.policy.state_dict()[name] - weights).abs().max() < change / 100 + 1e-7
+    usual = {"epochs": 2, "entropy": 0.05, "clip_range": 0.001, "learning_rate": 0.1, "rollout": 8}
+    ours, stock = twins(policy=policy, value_weight=0.5, **usual, **settings)
+    assert isinstance(ours.round.rollouts[0].actor.passes, PASSES[policy])
+    assert len(ours.round.rollouts) == (
+        1 if PASSES[policy] is PolicyPasses else settings["threads"]
+    )
+    assert_same_round(ours, stock)
 
 
-@pytest.mark.parametrize("policy", POLICIES)
+@pytest.mark.parametrize("policy", ["moves", MyMoves])
+def test_what_a_callback_can_set_on_the_model_has_its_usual_effect(policy):
+    ours, stock = twins(policy=policy, game="alaska", epochs=9, clip_range=0.01, learning_rate=0.5)
+    for model in (ours.model, stock):
+        model.clip_range_vf, model.normalize_advantage = FloatSchedule(0.01), False
+        model.target_kl, model.max_grad_norm = 1e-7, 0.05
+        model.policy.hidden[0].bias.requires_grad = False
+    frozen = ours.model.policy.hidden[0].bias.clone()
+    for model in (ours.model, stock):
+        model.policy.optimizer = torch.optim.SGD(model.policy.parameters())
+    figures, expected = play_alike(ours, stock)
+    assert 1 < expected["n_updates"] < 9
+    assert figures["approx_kl"] == pytest.approx(expected["approx_kl"], rel=0.02)
+    assert torch.equal(ours.model.policy.hidden[0].bias, frozen)
+    for name, weights in stock.policy.state_dict().items():
+        assert torch.allclose(ours.model.policy.state_dict()[name], weights, atol=1e-5), name
+
+
+@pytest.mark.parametrize("policy", ["moves", "graph", "hybrid", MyHybrid, "flat"])
 def test_a_game_at_the_step_limit_is_bootstrapped_from_its_moves(policy, monkeypatch):
     monkeypatch.setattr("yukon_env.envs.batch.STEP_LIMIT", 2)
-    ours, stock = twins(policy=policy, game="alaska", rollout=2, batch_size=128)
-    play_alike(ours, stock, 1e-9)
-    rewards, expected = (learner.model.rollout_buffer.rewards[-1] for learner in (ours, stock))
+    ours, stock = twins(policy=policy, game="alaska", rollout=2, batch_size=128, learning_rate=1e-9)
+    play_alike(ours, stock)
+    rewards, expected = (model.rollout_buffer.rewards[-1] for model in (ours.model, stock))
     assert (rewards % episode.HOME_REWARD != 0).mean() > 0.9
-    # For plain observations SB3 has no mask there, which the graph's value does not need.
     assert rewards == pytest.approx(expected, abs=1e-5)
 
 
-def test_moves_are_drawn_with_the_policys_probabilities():
-    ours, _ = twins(game="yukon", envs=4000, rollout=2, batch_size=8000)
+@pytest.mark.parametrize("policy", ["moves", MyMoves])
+def test_moves_are_drawn_with_the_policys_probabilities(policy):
+    ours = learner_of(policy=policy, game="yukon", envs=4000, rollout=2, batch_size=8000)
     with torch.no_grad():
         ours.model.policy.head.weight *= 100
-    ours.model._last_obs = shown = ours.games.reset()
-    chances = ours.model.policy.get_distribution(torch.tensor(shown)).distribution.probs.detach()
-    ours.advance(1e-9)
-    drawn = np.eye(32)[ours.model._rollouts[0].samples["slot"][0]]
+    shown = torch.tensor(ours.games.show(*ours.games.batch.show()))
+    chances = ours.model.policy.get_distribution(shown).distribution.probs.detach()
+    ours.advance(1e-6, np.random.RandomState(0))
+    drawn = np.eye(32)[ours.round.rollouts[0].actor.samples["slot"][0]]
     for group in (chances < chances[chances > 0].median(), chances == chances.amax(1, True)):
         expected = chances[group].sum().item()
         assert abs(drawn[group].sum() - expected) < 4 * expected**0.5 < expected / 2
 
 
 def test_draws_take_noise_out_of_the_returns_and_add_no_bias():
-    config = Config(game="yukon", policy="hybrid", width=32, layers=1, rollout=40, draws=8)
-    learner = PPOLearner(config, UserCode(), None)
-    learner.form.adopt(load_checkpoint(shipped_path("ppo", "yukon")).arrays)
-    learner.advance(1e-9)
-    [rollout] = learner.model._rollouts
-    shown = np.array(rollout.observations)[..., -7:].sum(-1).astype(int)
+    learner = learner_of(game="yukon", init="ppo", rollout=40, draws=8)
+    opening = learner.games.batch.show()[0]
+    learner.advance(1e-6, np.random.RandomState(0))
+    [rollout] = learner.round.rollouts
+    shown = np.array([opening, *(step.observations for step in rollout.steps)])
     goes_on = np.array([step.ends == 0 for step in rollout.steps])
-    turned = goes_on & (np.diff(shown, axis=0) < 0)
-    luck, surprise = rollout.luck[turned], np.diff(rollout.values, axis=0)[turned]
+    turned = goes_on & (np.diff(shown[..., -7:].sum(-1).astype(int), axis=0) < 0)
+    values = np.vstack([rollout.actor.samples["value"], rollout.actor.last_values])
+    luck, surprise = rollout.luck[turned], np.diff(values, axis=0)[turned]
     assert not rollout.luck[goes_on & ~turned].any()
     assert abs(luck.mean()) < 4 * luck.std() / len(luck) ** 0.5
     assert (surprise - luck).var() < surprise.var() / 2
 
 
+def test_a_subclass_gets_the_luck_and_the_update_of_the_compiled_network():
+    ours, mine = (
+        learner_of(game="alaska", policy=p, init="ppo", envs=32, draws=4)
+        for p in ("hybrid", MyHybrid)
+    )
+    one, other = (each.advance(0.01, np.random.RandomState(0)).figures for each in (ours, mine))
+    luck, expected = (each.round.rollouts[0].luck for each in (mine, ours))
+    assert np.abs(expected).max() > 0.01
+    assert luck == pytest.approx(expected, abs=1e-5)
+    assert one["value_loss"] == pytest.approx(other["value_loss"], rel=1e-3)
+
+
+def test_draws_show_any_policy_the_observation_after_another_card():
+    class Counting(MaskableActorCriticPolicy):
+        def predict_values(self, obs):
+            seen.append(obs.numpy())
+            return super().predict_values(obs)
+
+    seen = []
+    learner = learner_of(game="yukon", policy=Counting, envs=16, rollout=2, batch_size=32, draws=3)
+    learner.advance(1, np.random.RandomState(0))
+    assert np.abs(learner.round.rollouts[0].luck).max() > 0
+    assert set(seen[0][:, -7:].sum(1)) == {20}
+
+
 def test_the_planners_gradient_matches_finite_differences():
-    torch.manual_seed(0)
-    config = Config(algorithm="planner", game="alaska", width=32, layers=1, envs=6)
-    learner = PlannerLearner(config, UserCode(), None)
+    learner = learner_of(algorithm="planner", game="alaska", envs=6, effort=60)
+    config = learner._settings
     learner._replicas.share_weights()
     games = max(
         learner._play(draw_deals(config.rules, learner._pool, 0, 6), 0, 0),
@@ -154,13 +255,15 @@ def test_the_planners_gradient_matches_finite_differences():
 def test_the_planner_learns_alike_on_two_threads():
     results = []
     for threads in (1, 2):
-        torch.manual_seed(0)
-        np.random.seed(0)
-        config = Config(
-            algorithm="planner", game="alaska", width=32, layers=1, envs=24, threads=threads
+        learner = learner_of(
+            algorithm="planner", game="alaska", envs=24, batch_size=1024, epochs=1, threads=threads
         )
-        learner = PlannerLearner(config, UserCode(), None)
-        results.append((learner.advance(1e-3), [p.grad for p in learner.form.parameters()]))
+        results.append(
+            (
+                learner.advance(1, np.random.RandomState(0)),
+                [p.grad for p in learner.form.parameters()],
+            )
+        )
     (one, expected), (two, gradients) = results
     assert one.steps == two.steps > 64
     assert one.figures["value_loss"] == pytest.approx(two.figures["value_loss"])

@@ -1,16 +1,20 @@
 """Several seeds and recipes side by side."""
 
 import json
+import shutil
 import signal
+import threading
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
-from helpers import dask_cluster, start, wait_until
+from helpers import FIXTURES, dask_cluster, start, train, wait_until
 
 import yukon_agents as agents
 from yukon_agents.storage.checkpoint import load_checkpoint
-from yukon_agents.training.methods import read_methods, usual_path
+from yukon_agents.training.methods import read_methods, read_recipe_of, usual_path
+from yukon_env import InputError, InputWarning
 
 SMALL = "--game alaska --envs 64 --batch-size 256 --validation-deals 20 --test-deals 20"
 
@@ -61,7 +65,9 @@ def test_parts_in_memory_reach_the_workers_and_a_sweep_can_be_extended(yukon):
 
 def test_a_sweep_does_not_find_the_runs_of_other_code(yukon):
     def folder(reward, **others):
-        return usual_path(read_methods(None, "0:2", {"reward": reward, **others}, False))
+        return usual_path(
+            read_methods([read_recipe_of(None)], "0:2", None, {"reward": reward, **others}, False)
+        )
 
     Path("edited.py").write_text("reward = abs")
     first = folder("edited:reward")
@@ -92,7 +98,7 @@ def test_a_bad_sweep_is_refused_before_any_run(yukon, flags, cause):
 
 @pytest.mark.slow
 def test_a_lost_worker_or_an_interruption_loses_no_run(yukon):
-    line = f"train {SMALL} --steps 1e5 --seeds 0:3 --closing none --run"
+    line = f"train {SMALL} --steps 4e4 --seeds 0:3 --closing none --run"
     yukon.text(f"{line} whole")
 
     def has_begun(folder, seed):
@@ -118,3 +124,70 @@ def test_a_lost_worker_or_an_interruption_loses_no_run(yukon):
     assert Path("broken/moves-seed-0/latest.safetensors").stat().st_mtime_ns == finished
     for run in (f"moves-seed-{seed}" for seed in range(3)):
         assert digest(f"whole/{run}") == digest(f"broken/{run}") == digest(f"cluster/{run}")
+
+
+def methods_of(config=None, seeds=None, grid=None, **arguments):
+    recipes = map(read_recipe_of, config if isinstance(config, list) else [config])
+    methods = read_methods(list(recipes), seeds, grid, arguments, False)
+    return {name: [run.settings for run in runs] for name, runs in methods.items()}
+
+
+def test_a_grid_gives_a_method_for_each_combination(yukon):
+    grid = {"learning_rate": [1e-3, 3e-3], "width": np.array([32, 64])}
+    names = [
+        f"-learning_rate={rate}-width={width}" for rate in (0.001, 0.003) for width in (32, 64)
+    ]
+    methods = methods_of(grid=grid, seeds="0:2")
+    assert list(methods) == [f"moves{name}" for name in names]
+    assert [(s.width, s.seed) for s in methods[f"moves{names[1]}"]] == [(64, 0), (64, 1)]
+    Path("mine.yaml").write_text(
+        "grid:\n  learning-rate: [1e-3, 3e-3]\n  width:\n    - 32\n    - 64"
+    )
+    assert list(methods_of("mine.yaml")) == [f"mine{name}" for name in names]
+    assert list(methods_of("mine.yaml", learning_rate=0.1)) == ["mine-width=32", "mine-width=64"]
+    assert [s.seed for s in methods_of(grid="{seed: [4, 5]}")["moves"]] == [4, 5]
+    assert len(methods_of(grid={"reward": [lambda s: s.won, lambda s: s.turned]})) == 2
+    with pytest.raises(InputError, match="both by itself and in the grid"):
+        methods_of(grid=grid, width=8)
+
+
+def test_recipes_may_be_dicts(yukon):
+    methods = methods_of([{"policy": "graph", "gamma": 0.9}, {"policy": "flat", "gamma": 0.9}])
+    assert [runs[0].policy for runs in methods.values()] == ["graph", "flat"]
+    assert train(config={"width": 5, "steps": 9}).steps == 512
+
+
+def test_a_part_that_cannot_be_pickled_is_named(yukon):
+    lock = threading.Lock()
+    with pytest.raises(InputError, match="reward cannot be pickled"):
+        train(seeds="0:2", reward=lambda step: lock and step.won)
+    assert not Path("runs").exists()
+
+
+def test_an_edit_to_a_module_that_a_part_imports_is_noticed(yukon):
+    Path("scales").mkdir()
+    Path("scales/__init__.py").write_text("from .inner import SCALE")
+    Path("scales/inner.py").write_text("import numpy\nSCALE = 1")
+    Path("outer.py").write_text(
+        "def reward(step):\n    import scales\n    return scales.SCALE * step.won"
+    )
+
+    def folder():
+        return usual_path(
+            read_methods([read_recipe_of(None)], "0:2", None, {"reward": "outer:reward"}, False)
+        )
+
+    first, options = folder(), {"reward": "outer:reward", "steps": 128}
+    train(run="sweep/moves-seed-0", **options)
+    Path("scales/inner.py").write_text("import numpy\nSCALE = 2")
+    assert folder() != first
+    for more in ({"run": "sweep", "seeds": [0]}, {"run": "sweep/moves-seed-0", "resume": "auto"}):
+        with pytest.warns(InputWarning, match="trained with scales.inner before it was edited"):
+            train(**options, **more)
+
+
+def test_the_same_call_finds_a_sweep_that_release_0_2_began(yukon):
+    shutil.copytree(FIXTURES / "run-format-2", "runs/sweep-0123abcd/moves-seed-0")
+    recipe = [("", read_recipe_of(FIXTURES / "run-format-2" / "config.yaml")[1])]
+    assert usual_path(read_methods(recipe, "0:2", None, {}, False)) == Path("runs/sweep-0123abcd")
+    assert not usual_path(read_methods(recipe, "0:2", None, {"gamma": 0.5}, False)).exists()

@@ -10,13 +10,15 @@ import numpy as np
 import pytest
 import safetensors.numpy
 import torch
-from helpers import FIXTURES, rows_in, start, wait_until
+from helpers import FIXTURES, ROOT, TINY, rows_in, start, train, wait_until, weights
 from stable_baselines3.common.callbacks import BaseCallback
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import yukon_agents as agents
-from yukon_agents.policies import MoveScoringPolicy
+from yukon_agents.policies import MoveScoringModule, MoveScoringPolicy
 from yukon_agents.storage.checkpoint import load_checkpoint
+from yukon_agents.storage.recipes import read_settings
+from yukon_agents.training.request import Recipe, read_request
 from yukon_env import InputError, InputWarning, Position
 
 SMALL = "--game alaska --envs 64 --batch-size 256 --validation-deals 20 --test-deals 20 --workers 1"
@@ -65,9 +67,9 @@ def lasting(run):
 @pytest.mark.parametrize(
     "recipe",
     [
-        "--steps 2e5 --validate-every 4e4 --threads 2",
-        "--steps 5e4 --validate-every 1e4 --policy flat",
-        "--steps 4e3 --validate-every 1e3 --algorithm planner --effort 10 --threads 2",
+        "--steps 8e4 --validate-every 2e4 --threads 2",
+        "--steps 25e3 --validate-every 1e4 --policy flat",
+        "--steps 4e3 --validate-every 1e3 --algorithm planner --effort 10 --threads 2 --epochs 1",
     ],
 )
 def test_resuming_is_exact(yukon, recipe):
@@ -127,16 +129,6 @@ def test_a_folder_with_other_files_is_not_used(yukon):
     assert [file.read_text() for file in Path("notes").iterdir()] == ["mine"]
 
 
-TINY = {
-    "game": "alaska",
-    "envs": 8,
-    "batch_size": 64,
-    "steps": 512,
-    "validation_deals": 6,
-    "closing": "none",
-}
-
-
 MY_PARTS = """
 from pathlib import Path
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
@@ -166,14 +158,6 @@ def parts(yukon, monkeypatch):
 
     yield parts
     sys.modules.pop("parts", None)
-
-
-def train(**changes):
-    return agents.train(**{**TINY, **changes})
-
-
-def weights(run):
-    return load_checkpoint(Path(run, "latest.safetensors")).about["sha256"]
 
 
 class Watching(BaseCallback):
@@ -352,6 +336,9 @@ def test_a_finished_run_can_be_extended_but_not_edited(yukon):
         ({"deals": "test"}, "`test` deals is refused"),
         ({"deals": [5, 10**12 + 3]}, "`validation` deals is refused"),
         ({"deals": [Position.deal("alaska", "test:999999")]}, "`test` deals is refused"),
+        ({"validation_deals": "test:0:5"}, "`test` deals is refused"),
+        ({"on_validation": 5}, "must be a function"),
+        ({"resume": "maybe"}, "unknown resume"),
         ({"init": "ppo", "width": 5}, "does not fit"),
         ({"init": "ppo", "policy": "flat"}, "does not fit"),
         ({"init": "ppo-graph", "algorithm": "planner"}, "does not fit"),
@@ -381,7 +368,7 @@ def test_a_bad_reward_is_named(yukon, answer):
     [
         ({"algorithm": "planner", "gamma": 0.5}, "gamma has no effect on the planner"),
         ({"init": "planner", "width": 128}, "width has no effect on a planner that starts from"),
-        ({"policy": "flat", "draws": 3}, "draws has no effect"),
+        ({"critic": MoveScoringModule, "draws": 3}, "draws has no effect on a critic"),
     ],
 )
 def test_a_setting_with_no_effect_is_named(yukon, changes, cause):
@@ -440,7 +427,13 @@ def test_a_missing_field_is_named(yukon, name, field, line):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
-    ["finished-run-format-1", "planner-run-format-1", "run-format-2", "planner-run-format-2"],
+    [
+        "finished-run-format-1",
+        "planner-run-format-1",
+        "run-format-2",
+        "planner-run-format-2",
+        "run-format-3",
+    ],
 )
 def test_runs_of_every_format_open_and_go_on(yukon, name):
     shutil.copytree(FIXTURES / name, "run")
@@ -474,3 +467,67 @@ def test_the_planner_learns(yukon):
         workers=1,
     ).won
     assert won["after"].sum() > won["before"].sum() + 20
+
+
+def test_each_algorithm_has_its_own_defaults(yukon):
+    def settings(**arguments):
+        return read_request(Recipe({}), arguments, None, False).settings
+
+    planner, recipe = (
+        settings(algorithm="planner", game="alaska", init="ppo"),
+        "planner-alaska.yaml",
+    )
+    assert planner.differences(read_settings(ROOT / "configs" / recipe)) == ["validation_deals"]
+    assert (settings().steps, settings().learning_rate) == (9_000_000, 0.004)
+    assert "(ppo: 0.004, planner: 0.0003)" in yukon.text("train --help")
+
+
+def test_a_resumed_run_takes_its_rules_from_its_settings(yukon):
+    train(run="kept", steps=256)
+    shutil.copytree("kept", "renumbered")
+    saved = load_checkpoint(latest := Path("renumbered/latest.safetensors"))
+    saved.arrays["learn/states/rules"] += 1
+    saved.save(latest)
+    assert weights(train(run="renumbered", resume=True)) == weights(train(run="kept", resume=True))
+
+
+def test_on_validation_hears_each_score_and_can_end_the_run(yukon):
+    heard = []
+
+    def listen(steps, win_rate):
+        heard.append([steps, win_rate])
+        return None if len(heard) < 2 else False
+
+    run = train(validate_every=128, on_validation=listen, run="run")
+    assert heard == run.to_frame()[["steps", "validation_win_rate"]].to_numpy().tolist()
+    assert run.steps == agents.train(run="run", resume=True).steps == 256
+
+
+@pytest.mark.parametrize("deals", [[5], "20:23", range(4), [Position.deal("alaska", 1), "pysol:2"]])
+def test_validation_on_the_users_own_deals(yukon, deals):
+    train(init="ppo", learning_rate=1e-9, steps=128, validation_deals=deals, run="run")
+    won = agents.evaluate("ppo", game="alaska", deals=deals, max_states=1).won["ppo"]
+    scores = agents.train(run="run", resume=True, steps=256).to_frame()
+    assert (
+        scores[["validation_deals", "validation_wins"]].to_numpy().tolist()
+        == [[len(won), won.sum()]] * 2
+    )
+
+
+@pytest.mark.slow
+def test_one_command_starts_and_resumes_and_sigusr1_saves(yukon):
+    line = f"train {SMALL} --steps 1e9 --validate-every 1e4 --run run --resume-if-exists"
+    with start(line) as process:
+        wait_until(Path("run/latest.json").exists, process)
+        process.send_signal(signal.SIGUSR1)
+        assert "Saved." in process.communicate()[1]
+    steps, heard = agents.load_run("run").steps, []
+    options = {"envs": 64, "batch_size": 256, "steps": 10**9, "validate_every": 10**4}
+    agents.train(
+        run="run",
+        resume="auto",
+        on_validation=lambda n, _: bool(heard.append(n)),
+        workers=1,
+        **options,
+    )
+    assert steps < heard[0] <= steps + 11_000

@@ -1,29 +1,32 @@
-"""`custom`: a user's own policy class. It has no compiled form, and plays in torch."""
+"""`custom`: a user's own policy or module. It has no compiled form, and plays in torch."""
 
-from typing import Any
+import copy
+from typing import TYPE_CHECKING, Any
 
 from yukon_agents.networks.base import Network
 from yukon_agents.storage.checkpoint import Checkpoint
 from yukon_agents.storage.parts import UserCode
-from yukon_agents.support.isolation import own_torch_state
+from yukon_agents.support.isolation import torch_seeded
 from yukon_env.compiled import Array
 from yukon_env.encodings import Views, spaces_of
 from yukon_env.engine import Rules
 from yukon_env.errors import InputError
 
+if TYPE_CHECKING:
+    from torch import nn
+
 
 class CustomNetwork(Network):
-    algorithm = "ppo"
-
     def __init__(self, checkpoint: Checkpoint, rules: Rules, user_code: UserCode) -> None:
+        from yukon_agents.networks.custom.model import users_policy
+
         super().__init__(checkpoint, rules, user_code)
-        config = checkpoint.about.get("config", {})
         self.encoding = checkpoint.about.get("encoding", "observation")
-        policy_class = user_code.part("policy", config.get("policy", ""))
-        kwargs = user_code.policy_kwargs(config.get("policy_kwargs"))
-        with own_torch_state():
+        policy_class, kwargs = users_policy(checkpoint.about.get("config", {}), user_code)
+        with torch_seeded(0):
             policy = policy_class(*spaces_of(rules, self.encoding), lambda _: 0.0, **kwargs)
         self._form = self.torch_form()(policy)
+        self.encoder = self._form.module().encoder if self._form.is_plain else self.encoding
         try:
             self._form.adopt(checkpoint.arrays)
         except RuntimeError as error:
@@ -35,11 +38,17 @@ class CustomNetwork(Network):
 
         return AnyPolicy
 
+    def _module(self) -> "nn.Module":
+        module: nn.Module = copy.deepcopy(self._form.module())
+        return module
+
     def evaluate(self, views: Views) -> tuple[Array, Array]:
         evaluated: tuple[Array, Array] = self._form.evaluate(self.encoding, views)
         return evaluated
 
     def choose(self, views: Views) -> Array:
+        if self._form.is_plain:
+            return super().choose(views)
         actions: Array = self._form.choose(self.encoding, views)
         return actions
 

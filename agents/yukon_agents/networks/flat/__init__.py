@@ -1,6 +1,6 @@
 """`flat`: Stable-Baselines3's own MLP, from the observation to a logit for each action."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -9,8 +9,11 @@ from yukon_agents.networks.dense import Layer, checked_layers
 from yukon_agents.storage.checkpoint import Checkpoint, under
 from yukon_agents.storage.parts import UserCode
 from yukon_env.compiled import Array, Matrix, kernel
-from yukon_env.encodings import OBSERVATION_SIZE, Views
+from yukon_env.encodings import OBSERVATION_SIZE, Views, spaces_of
 from yukon_env.engine import ACTIONS, Rules
+
+if TYPE_CHECKING:
+    from torch import nn
 
 
 @kernel
@@ -35,8 +38,8 @@ def _outputs(layers: list[Layer], views: Views) -> Array:
 
 
 class FlatNetwork(Network):
-    algorithm = "ppo"
     encoding = "observation"
+    encoder = "observation"
 
     def __init__(self, checkpoint: Checkpoint, rules: Rules, user_code: UserCode) -> None:
         super().__init__(checkpoint, rules, user_code)
@@ -51,6 +54,18 @@ class FlatNetwork(Network):
         from yukon_agents.networks.flat.model import FlatPolicy
 
         return FlatPolicy
+
+    def _module(self) -> "nn.Module":
+        from yukon_agents.networks.custom.model import PolicyModule
+
+        actor, critic = (
+            [len(bias) for _, bias in each[:-1]] for each in (self._actor, self._critic)
+        )
+        sizes = {"pi": actor, "vf": critic}
+        policy = self.torch_form()(*spaces_of(self.rules), lambda _: 0.0, net_arch=sizes)
+        policy.init_weights(policy.value_net, gain=0)  # Format 1 holds no value head.
+        policy.adopt(self._arrays)
+        return PolicyModule(policy)
 
     def evaluate(self, views: Views) -> tuple[Array, Array]:
         scores = np.take_along_axis(_outputs(self._actor, views), views.offered, axis=1)

@@ -4,7 +4,6 @@ A card starts as a sum of embeddings. Each residual layer reads it with the card
 to. A move is scored from three cards and the mean of all, and the value comes from that mean.
 """
 
-from types import MappingProxyType
 from typing import Any
 
 from yukon_agents.networks.base import CompiledNetwork, Shapes, sized_weights
@@ -34,12 +33,9 @@ def shapes_of(width: int, layers: int) -> Shapes:
 
 
 class GraphNetwork(CompiledNetwork):
-    _new_passes = GraphPasses
-    algorithm = "ppo"
+    passes_class = GraphPasses
     encoding = "observation"
-    settings = MappingProxyType(
-        {"width": 32, "layers": 3, "batch_size": 512, "entropy": 0.01, "value_weight": 10}
-    )
+    encoder = "graph"
 
     def __init__(self, checkpoint: Checkpoint, rules: Rules, user_code: UserCode) -> None:
         super().__init__(checkpoint, rules, user_code)

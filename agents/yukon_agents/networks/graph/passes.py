@@ -30,8 +30,8 @@ from yukon_agents.networks.matrices import (
     fill_with_zeros,
     scale,
 )
-from yukon_agents.networks.objective import FIGURES, Objective, Sample, loss_backward
-from yukon_agents.networks.passes import Inputs, Passes
+from yukon_agents.networks.objective import Objective, Sample, loss_backward
+from yukon_agents.networks.passes import CompiledPasses, Inputs
 from yukon_agents.networks.perceptron import Perceptron, backward, forward
 from yukon_env.compiled import Array, Array3, Matrix, Struct, Vector, helper, kernel
 from yukon_env.encodings import Views
@@ -137,7 +137,7 @@ def _backward(
         _backward_one(net, inputs.positions[index], moves)
 
 
-class GraphPasses(Passes):
+class GraphPasses(CompiledPasses):
     """The weights come in the order of `shapes_of`."""
 
     def __init__(self, shapes: Sequence[tuple[int, ...]], rules: Rules) -> None:
@@ -165,8 +165,9 @@ class GraphPasses(Passes):
         _forward(self._net, GraphInputs(*inputs), scores, values)
         return scores, values
 
-    def backward(self, inputs: Inputs, samples: Array, picks: Array, objective: Objective) -> Array:
-        net, figures = self._net, np.zeros(len(FIGURES))
+    def _add_gradients(
+        self, inputs: Inputs, samples: Array, picks: Array, objective: Objective, figures: Array
+    ) -> None:
+        net = self._net
         transpose(*net.layers, *net.scorer.layers, *net.critic.layers)
         _backward(net, GraphInputs(*inputs), samples, picks, objective, figures)
-        return figures

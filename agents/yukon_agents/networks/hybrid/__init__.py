@@ -5,7 +5,6 @@ to, and with the sums of its pile and its suit. A move is scored from three card
 The critic reads a summary of each pile and suit, and the outlook.
 """
 
-from types import MappingProxyType
 from typing import Any
 
 from yukon_agents.networks.base import CompiledNetwork, Shapes, sized_weights
@@ -52,12 +51,9 @@ def checked_weights(weights: Arrays, source: str) -> Arrays:
 
 
 class HybridNetwork(CompiledNetwork):
-    _new_passes = HybridPasses
-    algorithm = "ppo"
+    passes_class = HybridPasses
     encoding = "observation"
-    settings = MappingProxyType(
-        {"width": 32, "layers": 1, "batch_size": 512, "entropy": 0.01, "value_weight": 10}
-    )
+    encoder = "hybrid"
 
     def __init__(self, checkpoint: Checkpoint, rules: Rules, user_code: UserCode) -> None:
         super().__init__(checkpoint, rules, user_code)

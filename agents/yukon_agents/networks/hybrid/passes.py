@@ -27,8 +27,8 @@ from yukon_agents.networks.hybrid.layers import (
 )
 from yukon_agents.networks.layers import link_layers, transpose
 from yukon_agents.networks.matrices import aligned_zeros
-from yukon_agents.networks.objective import FIGURES, Objective, Sample, loss_backward
-from yukon_agents.networks.passes import Inputs, Passes
+from yukon_agents.networks.objective import Objective, Sample, loss_backward
+from yukon_agents.networks.passes import CompiledPasses, Inputs
 from yukon_agents.networks.perceptron import Perceptron
 from yukon_env.compiled import Array, Matrix, Vector, inline, kernel
 from yukon_env.encodings import Views
@@ -97,7 +97,7 @@ def _memory(layers: int, width: int) -> Memory:
     )
 
 
-class HybridPasses(Passes):
+class HybridPasses(CompiledPasses):
     """The weights come in the order of `shapes_of`."""
 
     def __init__(self, shapes: Sequence[tuple[int, ...]], rules: Rules) -> None:
@@ -136,9 +136,10 @@ class HybridPasses(Passes):
         transpose(*self.net.layers, *self.net.critic.layers, *self.net.scorer.layers)
         return self._into
 
-    def backward(self, inputs: Inputs, samples: Array, picks: Array, objective: Objective) -> Array:
-        figures, arrays = np.zeros(len(FIGURES)), (records(inputs.positions), inputs.moves)
+    def _add_gradients(
+        self, inputs: Inputs, samples: Array, picks: Array, objective: Objective, figures: Array
+    ) -> None:
+        arrays = records(inputs.positions), inputs.moves
         _backward(
             self.net, self.prepare(), inputs.bounds, *arrays, samples, picks, objective, figures
         )
-        return figures

@@ -15,9 +15,9 @@ from yukon_env.engine import Rules
 
 
 class MovesNetwork(CompiledNetwork):
-    _new_passes = MovesPasses
-    algorithm = "ppo"
+    passes_class = MovesPasses
     encoding = "move_features"
+    encoder = "move_features"
 
     def __init__(self, checkpoint: Checkpoint, rules: Rules, user_code: UserCode) -> None:
         super().__init__(checkpoint, rules, user_code)
@@ -35,6 +35,9 @@ class MovesNetwork(CompiledNetwork):
         from yukon_agents.networks.moves.model import MoveScoringPolicy
 
         return MoveScoringPolicy
+
+    def _sizes(self) -> dict[str, Any]:
+        return {"width": [len(bias) for bias in self._weights[1:-2:2]]}
 
     def evaluate(self, views: Views) -> tuple[Array, Array]:
         scores, values = super().evaluate(views)

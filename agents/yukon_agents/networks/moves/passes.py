@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from yukon_agents.networks.layers import transpose
-from yukon_agents.networks.objective import FIGURES, Objective, Sample, logsumexp, loss_backward
-from yukon_agents.networks.passes import Inputs, Passes
+from yukon_agents.networks.objective import Objective, Sample, logsumexp, loss_backward
+from yukon_agents.networks.passes import CompiledPasses, Inputs
 from yukon_agents.networks.perceptron import Perceptron, backward, forward
 from yukon_env.compiled import Array, Matrix, Vector, helper, inline, kernel
 from yukon_env.encodings import FEATURE_SIZES, Views, describe_offered
@@ -89,7 +89,7 @@ def _backward(
         backward(net, rows, False)
 
 
-class MovesPasses(Passes):
+class MovesPasses(CompiledPasses):
     def __init__(self, shapes: Sequence[tuple[int, ...]], rules: Rules) -> None:
         super().__init__(shapes, rules)
         self._net = Perceptron.on(self.weights, self.gradients, _BLOCK * rules.max_moves)
@@ -103,8 +103,8 @@ class MovesPasses(Passes):
         _forward(self._net, inputs.bounds, inputs.moves, np.arange(len(values)), scores, values)
         return scores, values
 
-    def backward(self, inputs: Inputs, samples: Array, picks: Array, objective: Objective) -> Array:
-        figures = np.zeros(len(FIGURES))
+    def _add_gradients(
+        self, inputs: Inputs, samples: Array, picks: Array, objective: Objective, figures: Array
+    ) -> None:
         transpose(*self._net.layers)
         _backward(self._net, inputs.bounds, inputs.moves, samples, picks, objective, figures)
-        return figures

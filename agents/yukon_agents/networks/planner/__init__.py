@@ -1,6 +1,5 @@
 """`planner`: the hybrid network as the planner trains it, whose value is the chance of winning."""
 
-from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -37,9 +36,7 @@ def guide_on(passes: HybridPasses, rules: Rules) -> Guide:
 class PlannerNetwork(HybridNetwork):
     """One that did not start from a policy gives all moves the same probability."""
 
-    algorithm = "planner"
     encoding = "embedding_indexes"
-    settings = MappingProxyType({"width": 32, "layers": 1})
 
     def __init__(self, checkpoint: Checkpoint, rules: Rules, user_code: UserCode) -> None:
         weights = under("play", checkpoint.arrays)
@@ -50,9 +47,9 @@ class PlannerNetwork(HybridNetwork):
 
     @staticmethod
     def torch_form() -> type[Any]:
-        from yukon_agents.networks.planner.model import PlannerWeights
+        from yukon_agents.networks.planner.model import PlannerModule
 
-        return PlannerWeights
+        return PlannerModule
 
     def guide(self) -> Guide:
         return guide_on(self.passes(), self.rules)

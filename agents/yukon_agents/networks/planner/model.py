@@ -1,12 +1,12 @@
-"""The planner's weights in torch, for its optimiser. Kernels work out their gradients."""
+"""The planner's network in torch. In training, kernels work out its gradients."""
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
-from yukon_agents.networks.cards import NamedWeights
 from yukon_agents.networks.hybrid import checked_weights
+from yukon_agents.networks.hybrid.inputs import HOPELESS
 from yukon_agents.networks.hybrid.layers import OTHER, WIN
-from yukon_agents.networks.hybrid.model import new_weights
+from yukon_agents.networks.hybrid.model import HybridModule
 from yukon_agents.networks.planner.format_1 import upgraded
 from yukon_agents.storage.checkpoint import Arrays, under
 
@@ -15,10 +15,11 @@ _CRITIC = ("group_embeddings", "summaries", "critic", "critic_bias", "value", "v
 _LOGITS_A_UNIT = 5
 
 
-class PlannerWeights(NamedWeights, nn.Module):
-    def __init__(self, width: int, layers: int) -> None:
-        super().__init__()
-        self.weights = new_weights(width, layers)
+class PlannerModule(HybridModule):
+    """A hybrid network whose value is the chance of winning."""
+
+    def __init__(self, width: int = 32, layers: int = 1) -> None:
+        super().__init__(width, layers)
         self.weights["score"].data.zero_()
         self._fold_value()
 
@@ -27,6 +28,11 @@ class PlannerWeights(NamedWeights, nn.Module):
         for head in (self.weights["value"].data, self.weights["value_bias"].data):
             head[..., WIN] += _LOGITS_A_UNIT * head[..., OTHER]
             head[..., OTHER] = 0
+
+    def _critic(self, cards: Tensor, inputs: dict[str, Tensor]) -> Tensor:
+        """With no card in play, the game is surely won or surely lost."""
+        decided = 1 - inputs["outlook"][:, HOPELESS]
+        return torch.where(inputs["in_play"][:, 0], super()._critic(cards, inputs), decided)
 
     def trainable(self) -> list[nn.Parameter]:
         """Only the critic's parameters if there is a policy, which must not change."""
