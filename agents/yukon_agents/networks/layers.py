@@ -17,7 +17,7 @@ from yukon_agents.networks.matrices import (
     relu_backward,
 )
 from yukon_agents.networks.perceptron import Linear
-from yukon_env.compiled import Array, Matrix, Struct, Vector, helper, inline, kernel
+from yukon_env.compiled import Array, Array3, Matrix, Struct, Vector, helper, inline, kernel
 
 # A card reads itself, the cards just beneath and on it, its higher neighbours and its lower ones.
 ROLES = 5
@@ -64,21 +64,39 @@ class LinkLayer(Struct):
     outputs: Matrix[np.float32]
 
 
+@inline
+def _gather(cards: Array, links: Array, roles: Array, linked: Array) -> None:
+    """Set each card beside its linked cards, summed by role."""
+    width = cards.shape[1]
+    fill_with_zeros(linked)
+    for card in range(len(links)):
+        add_vector(linked[card], cards[card], width)
+    for slot in range(links.shape[1]):
+        block = np.uint32(roles[slot] * width)
+        for card in range(len(links)):
+            add_vector(linked[card, block:], cards[np.uint8(links[card, slot])], width)
+
+
+@inline
+def _gather_backward(grad_cards: Array, links: Array, roles: Array, grad_linked: Array) -> None:
+    width = grad_cards.shape[1]
+    for card in range(len(links)):
+        add_vector(grad_cards[card], grad_linked[card], width)
+    for slot in range(links.shape[1]):
+        block = np.uint32(roles[slot] * width)
+        for card in range(len(links)):
+            add_vector(grad_cards[np.uint8(links[card, slot])], grad_linked[card, block:], width)
+
+
 @kernel
 def link(layer: LinkLayer, links: Matrix[np.int16]) -> None:
     """`outputs = inputs + relu(added + linked @ weight)`, where the caller has set `added`."""
-    count, width = len(links), layer.inputs.shape[1]
-    inputs, linked, added = layer.inputs, layer.linked[:count], layer.added[:count]
-    fill_with_zeros(linked)
-    for card in range(count):
-        add_vector(linked[card], inputs[card], width)
-    for slot in range(links.shape[1]):
-        block = np.uint32(layer.roles[slot] * width)
-        for card in range(count):
-            add_vector(linked[card, block:], inputs[np.uint8(links[card, slot])], width)
+    count = len(links)
+    linked, added = layer.linked[:count], layer.added[:count]
+    _gather(layer.inputs, links, layer.roles, linked)
     add_product(linked, layer.weight, added)
     relu(added)
-    add_matrices(inputs[:count], added, layer.outputs[:count])
+    add_matrices(layer.inputs[:count], added, layer.outputs[:count])
 
 
 @kernel
@@ -89,18 +107,46 @@ def link_backward(
 
     To stay in the cache it reuses the forward pass's memory, so `added` becomes its own gradient.
     """
-    count, width = len(links), grad_cards.shape[1]
-    linked, added = layer.linked[:count], layer.added[:count]
-    relu_backward(grad_cards[:count], added, added)
+    linked, added = layer.linked[: len(links)], layer.added[: len(links)]
+    relu_backward(grad_cards[: len(links)], added, added)
     add_product(linked.T, added, layer.grad_weight)
     fill_with_zeros(linked)
     add_product(added, layer.transposed, linked)
-    for card in range(count):
-        add_vector(grad_cards[card], linked[card], width)
-    for slot in range(links.shape[1]):
-        block = np.uint32(layer.roles[slot] * width)
-        for card in range(count):
-            add_vector(grad_cards[np.uint8(links[card, slot])], linked[card, block:], width)
+    _gather_backward(grad_cards, links, layer.roles, linked)
+
+
+@kernel
+def add_link_products(
+    cards: Array3[np.float32],
+    links: Array3[np.int16],
+    roles: Vector[np.int64],
+    weight: Matrix[np.float32],
+    linked: Matrix[np.float32],
+    products: Array3[np.float32],
+) -> None:
+    """For torch: only the `linked @ weight` of `link`, in many positions."""
+    for position in range(len(cards)):
+        _gather(cards[position], links[position], roles, linked)
+        add_product(linked, weight, products[position])
+
+
+@kernel
+def add_link_gradients(
+    cards: Array3[np.float32],
+    links: Array3[np.int16],
+    roles: Vector[np.int64],
+    transposed: Matrix[np.float32],
+    linked: Matrix[np.float32],
+    grad_products: Array3[np.float32],
+    grad_cards: Array3[np.float32],
+    grad_weight: Matrix[np.float32],
+) -> None:
+    for position in range(len(cards)):
+        _gather(cards[position], links[position], roles, linked)
+        add_product(linked.T, grad_products[position], grad_weight)
+        fill_with_zeros(linked)
+        add_product(grad_products[position], transposed, linked)
+        _gather_backward(grad_cards[position], links[position], roles, linked)
 
 
 def link_layers(

@@ -3,18 +3,27 @@
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from yukon_agents.networks.encoders import NO_ACTION
-from yukon_agents.networks.layers import ROLES, add_embedding_gradients
+from yukon_agents.networks.layers import (
+    ROLES,
+    add_embedding_gradients,
+    add_link_gradients,
+    add_link_products,
+)
+from yukon_agents.networks.matrices import aligned_zeros
 from yukon_agents.storage.checkpoint import Arrays, prefixed, under
 from yukon_env.compiled import Array
 from yukon_env.engine import ACTIONS
 
 # Finite, so that a probability of zero times its logarithm is zero and not NaN.
 NOT_OFFERED = -1e9
+# By the number of links, which says whether a card has one neighbour each way or two.
+_LINK_ROLES = {4: (1, 2, 3, 4), 6: (1, 2, 3, 3, 4, 4)}
 
 
 def is_captured() -> bool:
@@ -58,6 +67,10 @@ def by_action(actions: Tensor, scores: Tensor) -> Tensor:
     return logits.scatter(1, actions.masked_fill(actions == NO_ACTION, ACTIONS), scores)[:, :-1]
 
 
+def _numbers(tensor: Tensor) -> Array:
+    return tensor.detach().contiguous().numpy()
+
+
 class _SumOfRows(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, indexes: Tensor, table: Tensor) -> Tensor:
@@ -67,14 +80,23 @@ class _SumOfRows(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, gradients: Tensor) -> tuple[None, Tensor]:
         table = gradients.new_zeros(context.shape)
-        given = context.indexes.contiguous().numpy(), gradients.contiguous().numpy()
-        add_embedding_gradients(*given, table.numpy())
+        add_embedding_gradients(_numbers(context.indexes), _numbers(gradients), table.numpy())
         return None, table
+
+
+def _suits_kernels(floats: Tensor) -> bool:
+    return not is_captured() and floats.device.type == "cpu" and floats.dtype == torch.float32
+
+
+def _require_below(indexes: Tensor, bound: int) -> None:
+    """Kernels trust their arguments."""
+    if indexes.numel() and not (indexes.min() >= 0 and indexes.max() < bound):
+        raise IndexError(f"a link must be from 0 to {bound - 1}")
 
 
 def sum_of_rows(indexes: Tensor, table: Tensor) -> Tensor:
     """`table[indexes].sum(-2)`. Torch's own backward pass for it is slow on a CPU."""
-    if is_captured() or table.device.type != "cpu" or table.dtype != torch.float32:
+    if not _suits_kernels(table):
         return functional.embedding(indexes, table).sum(-2)
     summed: Tensor = _SumOfRows.apply(indexes.flatten(0, -2).long(), table)  # type: ignore[no-untyped-call]
     return summed.view(*indexes.shape[:-1], table.shape[1])
@@ -85,20 +107,44 @@ def _with_no_card(cards: Tensor) -> Tensor:
     return functional.pad(cards, (0, 0, 0, 1))
 
 
-def linked(cards: Tensor, links: Tensor, weight: Tensor) -> Tensor:
-    """The matrix product of `layers.LinkLayer`, for (positions, cards, width).
+class _LinkProduct(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, cards: Tensor, weight: Tensor, links: Tensor, roles: Array) -> Tensor:
+        context.save_for_backward(cards, weight)
+        context.links = links.to(torch.int16).contiguous().numpy(), roles
+        products = cards.new_zeros(*links.shape[:2], weight.shape[1])
+        memory = aligned_zeros(links.shape[1], len(weight))
+        add_link_products(
+            _numbers(cards), *context.links, _numbers(weight), memory, products.numpy()
+        )
+        return products
 
-    Multiplying each card by every role's block first, and then summing over the links, moves less
-    memory than gathering the linked cards would.
-    """
-    count, width, device = cards.shape[1], cards.shape[2], cards.device
-    blocks = weight.view(ROLES, width, width).transpose(0, 1).flatten(1)
-    table = (_with_no_card(cards) @ blocks).view(-1, width)
-    roles = [0, 1, 2, 3, 4] if links.shape[2] == ROLES - 1 else [0, 1, 2, 3, 3, 4, 4]
-    selves = torch.arange(count, device=device)[:, None].expand_as(links[..., :1])
-    firsts = (count + 1) * torch.arange(cards.shape[0], device=device)[:, None, None]
-    rows = ROLES * (torch.cat([selves, links], 2) + firsts) + links.new_tensor(roles)
-    return sum_of_rows(rows, table)
+    @staticmethod
+    def backward(context: Any, gradients: Tensor) -> tuple[Tensor, Tensor, None, None]:
+        cards, weight = context.saved_tensors
+        found = cards.new_zeros(cards.shape), weight.new_zeros(weight.shape)
+        given = (
+            _numbers(weight.T),
+            aligned_zeros(gradients.shape[1], len(weight)),
+            _numbers(gradients),
+        )
+        add_link_gradients(_numbers(cards), *context.links, *given, *map(_numbers, found))
+        return *found, None, None
+
+
+def linked(cards: Tensor, links: Tensor, weight: Tensor) -> Tensor:
+    """The matrix product of `layers.LinkLayer`, for cards of shape (positions, cards, width)."""
+    roles, padded = _LINK_ROLES[links.shape[2]], _with_no_card(cards)
+    if _suits_kernels(cards):
+        if links.shape[:2] != cards.shape[:2] or weight.shape[0] != ROLES * cards.shape[2]:
+            raise ValueError(f"cards of shape {tuple(cards.shape)} do not fit this layer")
+        _require_below(links, padded.shape[1])
+        product: Tensor = _LinkProduct.apply(padded, weight, links, np.array(roles))  # type: ignore[no-untyped-call]
+        return product
+    firsts = padded.shape[1] * torch.arange(cards.shape[0], device=cards.device)[:, None, None]
+    others = functional.embedding(links + firsts, padded.flatten(0, 1)).flatten(2)
+    by_link = weight.view(ROLES, cards.shape[2], -1)[[0, *roles]].flatten(0, 1)
+    return torch.cat([cards, others], 2) @ by_link
 
 
 def picked(cards: Tensor, moves: OfferedMoves, move_cards: Tensor) -> Tensor:

@@ -19,9 +19,6 @@ from yukon_env.compiled import Array
 from yukon_env.encodings import Views, encode, rules_in
 from yukon_env.errors import InputError
 
-# A vector for each card of this many positions stays in the processor's cache.
-_CARDS_BLOCK = 128
-
 
 def _loss(
     objective: Objective,
@@ -67,13 +64,12 @@ def is_pure(policy: Any, views: Views) -> bool:
 class TorchPasses(Passes[Arrays]):
     """The threads share the policy, and each keeps its own `gradients`.
 
-    Only one that `is_pure` may be shared so, or have a minibatch split into blocks.
+    Only one that `is_pure` may be shared so. Any other has its passes seeded, one at a time.
     """
 
     def __init__(self, policy: Any, encoding: str, is_pure: bool, threads: int) -> None:
         self._policy, self._encoding, self._is_pure = policy, encoding, is_pure
         self._rules, self._threads = rules_in(policy.observation_space), threads
-        self._block: int | None = None
         self.gradients: dict[Tensor, Tensor] = {}
         self.random = np.random.RandomState(0)  # The round sets this.
 
@@ -96,19 +92,18 @@ class TorchPasses(Passes[Arrays]):
 
     def backward(self, inputs: Arrays, samples: Array, picks: Array, objective: Objective) -> Array:
         parameters = [each for each in self._policy.parameters() if each.requires_grad]
-        self.gradients, figures = {}, np.zeros(len(FIGURES))
-        for first in range(0, len(picks), size := self._block or max(len(picks), 1)):
-            block = picks[first : first + size]
-            own = {name: self._tensor(samples[name][block]) for name in samples.dtype.names or ()}
-            with self._turn(), torch.enable_grad():
-                chosen = {name: array[block] for name, array in inputs.items()}
-                loss, sums = _loss(
-                    objective, own, *self._evaluate_actions(chosen, own["slot"].long())
-                )
-                gradients = torch.autograd.grad(loss, parameters, allow_unused=True)
-            add_gradients(self.gradients, dict(zip(parameters, gradients, strict=True)))
-            figures += sums.numpy(force=True)
-        return figures
+        self.gradients = {}
+        if not len(picks):
+            return np.zeros(len(FIGURES))
+        own = {name: self._tensor(samples[name][picks]) for name in samples.dtype.names or ()}
+        chosen = {name: array[picks] for name, array in inputs.items()}
+        with self._turn(), torch.enable_grad():
+            loss, figures = _loss(
+                objective, own, *self._evaluate_actions(chosen, own["slot"].long())
+            )
+            gradients = torch.autograd.grad(loss, parameters, allow_unused=True)
+        add_gradients(self.gradients, dict(zip(parameters, gradients, strict=True)))
+        return figures.double().numpy(force=True)
 
 
 def add_gradients(total: dict[Tensor, Tensor], more: dict[Tensor, Any]) -> None:
@@ -124,22 +119,15 @@ class ModulePasses(TorchPasses):
         super().__init__(policy, encoding, is_pure, threads)
         self._encoder = policy.module.encoder
         self.reads_observations = self._encoder in ("observation", "one_hot")
-        if is_pure and self._encoder in ("graph", "hybrid") and policy.device.type == "cpu":
-            self._block = _CARDS_BLOCK
 
     def read(self, views: Views) -> Arrays:
         return encoded(self._encoder, self._rules, views)
 
     def forward(self, inputs: Arrays) -> tuple[Array, Array]:
-        scores, values = [], []
-        for first in range(0, count := len(inputs["actions"]), size := self._block or count):
-            block = {name: array[first : first + size] for name, array in inputs.items()}
-            with self._turn(), torch.no_grad():
-                tensors, actions = self._policy.tensors(block)
-                table, own = self._policy.scores(tensors, actions)
-            scores.append(table[actions != NO_ACTION])
-            values.append(own)
-        return torch.cat(scores).float().numpy(force=True), torch.cat(values).float().numpy(
+        with self._turn(), torch.no_grad():
+            tensors, actions = self._policy.tensors(inputs)
+            scores, values = self._policy.scores(tensors, actions)
+        return scores[actions != NO_ACTION].float().numpy(force=True), values.float().numpy(
             force=True
         )
 
