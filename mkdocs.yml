@@ -42,6 +42,7 @@ nav:
       - training.md
       - networks.md
       - players.md
+      - search.md
       - evaluation.md
       - solver.md
       - analysis.md

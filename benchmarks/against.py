@@ -136,6 +136,7 @@ def main(commit: str, *wanted: str) -> None:
         f"training: alaska --policy {policy}"
         for policy in ("hybrid", "graph", "benchmarks.parts:Mine")
     ]
+    names += [f"training: {each} --threads 2" for each in ("russian", "alaska --policy hybrid")]
     names += [f"first use: {command}" for command in FIRST_USES]
     names += ["two workers: russian", "make train: compiled", "make train: compiling"]
     for name in ("steps: RussianSolitaire-v0", *names):

@@ -6,8 +6,17 @@ from yukon_env.deal_lists import positions
 from yukon_env.engine import ENV_IDS
 from yukon_env.errors import IllegalMoveError, InputError, InputWarning, WorkError
 from yukon_env.position import Position
+from yukon_env.position_batch import PositionBatch
 
-__all__ = ["IllegalMoveError", "InputError", "InputWarning", "Position", "WorkError", "positions"]
+__all__ = [
+    "IllegalMoveError",
+    "InputError",
+    "InputWarning",
+    "Position",
+    "PositionBatch",
+    "WorkError",
+    "positions",
+]
 
 for _game, _id in ENV_IDS.items():
     # The environment checks its own input and call order, so it needs no wrapper to slow it down

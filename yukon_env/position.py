@@ -6,7 +6,7 @@ from typing import Self, Unpack
 import numpy as np
 
 from yukon_env.compiled import Array, Vector, kernel, stream_of
-from yukon_env.encodings import OBSERVATION_SIZE, observe, read_views
+from yukon_env.encodings import observed, read_views
 from yukon_env.engine import (
     ACTIONS,
     DECK,
@@ -16,18 +16,18 @@ from yukon_env.engine import (
     UNKNOWN,
     HouseRules,
     Layout,
+    Rows,
     Rules,
     State,
-    face_down_cards,
     is_legal,
-    is_repeat,
     layout_of,
     layout_states,
     legal_moves,
+    mask_rows,
     numbered_states,
     play,
     pysol_layout,
-    redeal,
+    redeal_rows,
     rules_of,
 )
 from yukon_env.errors import IllegalMoveError, InputError, quoted, whole_number
@@ -54,21 +54,6 @@ def _play_if_legal(states: Vector[State], action: int) -> bool:
     if legal:
         play(states[0], action)
     return legal
-
-
-@kernel
-def _shuffle(sources: Vector[State], cards: int, stream: int, states: Vector[State]) -> None:
-    redeal(sources[0], cards & face_down_cards(sources[0]), stream, states[0])
-
-
-@kernel
-def _observe(states: Vector[State], thoughtful: bool, observation: Vector[np.uint8]) -> None:
-    observe(states[0], thoughtful, observation)
-
-
-@kernel
-def _is_repeat(states: Vector[State], action: int, earlier: Vector[np.int64]) -> bool:
-    return is_repeat(states[0], action, earlier)
 
 
 def named_state(rules: Rules, deal: Span) -> Array:
@@ -233,9 +218,8 @@ class Position:
     def observation(self) -> Array:
         """What an environment that starts here shows: uint8 of shape (163,)."""
         thoughtful = self.rules.thoughtful
-        observation = np.empty(OBSERVATION_SIZE, np.uint8)
-        _observe(self.known_state() if thoughtful else self._state, thoughtful, observation)
-        return observation
+        state = self.known_state() if thoughtful else self._state
+        return np.asarray(observed(state, thoughtful)[0])
 
     def action_mask(self) -> Array:
         """The mask of an environment that starts here: booleans of shape (417,).
@@ -243,11 +227,9 @@ class Position:
         It leaves out moves that only change the order of the columns. With no other move, it
         holds action 416, which gives up.
         """
-        mask, no_history = np.zeros(ACTIONS, np.bool_), np.empty(0, np.int64)
-        for action in self.legal_actions():
-            mask[action] = not _is_repeat(self._state, action, no_history)
-        mask[GIVE_UP] = not mask.any()
-        return mask
+        masks = np.empty((1, ACTIONS), np.bool_)
+        mask_rows(Rows.of(self._state), masks)
+        return np.asarray(masks[0])
 
     def play(self, move: str | int) -> None:
         """Make a move, given as text or as an action number.
@@ -291,11 +273,9 @@ class Position:
         return self._shuffled(DECK, seed)
 
     def _shuffled(self, cards: int, seed: int | None) -> Self:
-        state = np.zeros_like(self._state)
-        _shuffle(
-            self._state, cards, stream_of(secrets.randbits(64) if seed is None else seed), state
-        )
-        return type(self)(state, self.rules)
+        rows, stream = Rows.empty(1, 0), stream_of(secrets.randbits(64) if seed is None else seed)
+        redeal_rows(Rows.of(self._state), np.array([cards]), np.array([stream]), rows)
+        return type(self)(rows.states, self.rules)
 
     def to_text(self, *, hide: bool = False) -> str:
         """The position on one line, which `from_text` reads back in the same mode.

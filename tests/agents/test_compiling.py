@@ -26,7 +26,9 @@ def test_it_finds_every_kernel(yukon):
 @pytest.fixture
 def two_kernels(monkeypatch):
     """Workers are new processes, so the cache's folder is set for them too."""
-    few = {name: KERNELS[f"yukon_env.position.{name}"] for name in ("_observe", "_is_repeat")}
+    few = {
+        name: KERNELS[f"yukon_env.position.{name}"] for name in ("_legal_moves", "_play_if_legal")
+    }
     monkeypatch.setattr("yukon_agents.compiling.KERNELS", {k.name: k for k in few.values()})
 
     def cache_in(folder):

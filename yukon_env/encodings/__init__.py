@@ -22,12 +22,14 @@ from yukon_env.encodings.observation import (
 )
 from yukon_env.encodings.outlook import OUTLOOK_SIZES
 from yukon_env.encodings.views import (
+    Batched,
     Views,
     checked_masks,
     observed,
     offer_opening_moves,
     offered_count,
     read_views,
+    shown_views,
 )
 
 __all__ = ["MOVE_FEATURES", "ONE_HOT_SIZE", "move_features", "one_hot"]

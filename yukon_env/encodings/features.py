@@ -15,7 +15,7 @@ from yukon_env.compiled import (
     stack_copy,
 )
 from yukon_env.encodings.outlook import OUTLOOK, OUTLOOK_SIZES, survey
-from yukon_env.encodings.views import Views, offered_count, read_views
+from yukon_env.encodings.views import Batched, Views, offered_count, shown_views
 from yukon_env.engine import (
     CHILDREN,
     FOUNDATION,
@@ -183,14 +183,17 @@ def describe_offered(views: Views) -> tuple[Array, Array]:
 
 
 def move_features(
-    game: str, observations: Array, masks: Array, **house_rules: Unpack[HouseRules]
+    game: str | Batched,
+    observations: Array | Batched | None = None,
+    masks: Array | None = None,
+    **house_rules: Unpack[HouseRules],
 ) -> tuple[Array, Array]:
     """Describe each action in the masks, for one game or a batch.
 
     A row never depends on the card that its move would turn.
 
     Args:
-        game: `russian`, `alaska` or `yukon`.
+        game: `russian`, `alaska` or `yukon`. Or a `PositionBatch`, with no other argument.
         observations: Shape (163,) or (games, 163).
         masks: Shape (417,) or (games, 417).
         **house_rules: Those of the environment.
@@ -200,6 +203,9 @@ def move_features(
         they describe, of shape (..., 32). Unused rows come last and are zero, so `features[..., 0]`
         is their mask. With `empty_column="any"` there are 320 rows, not 32.
     """
-    views = read_views(rules_of(game, **house_rules), observations, masks)
+    if isinstance(game, Batched):
+        views, is_lone = game.as_views(), False
+    else:
+        views, is_lone = shown_views(rules_of(game, **house_rules), observations, masks)
     features, actions = describe_moves(views), views.offered.astype(np.int64)
-    return (features, actions) if np.ndim(observations) == 2 else (features[0], actions[0])
+    return (features[0], actions[0]) if is_lone else (features, actions)

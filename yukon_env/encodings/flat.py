@@ -4,6 +4,7 @@ import numpy as np
 
 from yukon_env.compiled import Array
 from yukon_env.encodings.observation import OBSERVATION_HIGH, checked_observations
+from yukon_env.encodings.views import Batched
 from yukon_env.errors import InputError
 
 _WIDTHS = OBSERVATION_HIGH.astype(np.int64) + 1
@@ -12,15 +13,17 @@ ONE_HOT_SIZE = int(_WIDTHS.sum())
 """The length of a one-hot observation: 3,640."""
 
 
-def one_hot(observations: Array) -> Array:
+def one_hot(observations: Array | Batched) -> Array:
     """Each of an observation's 163 values as a one-hot group.
 
     Args:
-        observations: Shape (163,) or (games, 163).
+        observations: Shape (163,) or (games, 163), or a `PositionBatch`.
 
     Returns:
         Float32 of shape (..., `ONE_HOT_SIZE`).
     """
+    if isinstance(observations, Batched):
+        observations = observations.as_views().observations
     rows = checked_observations(observations)
     if (rows > OBSERVATION_HIGH).any():
         raise InputError("an observation holds a value outside the observation space")

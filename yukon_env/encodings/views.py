@@ -1,6 +1,6 @@
 """Observations and masks, checked and turned into positions that kernels can work on."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -20,8 +20,8 @@ from yukon_env.engine import (
     STATE,
     Rules,
     State,
-    is_repeat,
     legal_moves,
+    offer,
 )
 from yukon_env.errors import InputError
 
@@ -49,6 +49,15 @@ class Views(NamedTuple):
         return bounds
 
 
+@runtime_checkable
+class Batched(Protocol):
+    """A `PositionBatch`."""
+
+    rules: Rules
+
+    def as_views(self) -> Views: ...
+
+
 @inline
 def offered_count(offered: Array) -> int:
     """How many actions a row of `Views.offered` holds."""
@@ -67,11 +76,7 @@ def _count_each(offered: Matrix[np.int16], bounds: Vector[np.int64]) -> None:
 @inline
 def offer_opening_moves(state: State, offered: Array) -> None:
     """Fill in a row of `Views.offered` for a game that starts in the position."""
-    count, nothing = 0, stack_array(1, np.int64)[:0]
-    for action in offered[: legal_moves(state, offered)]:
-        offered[count] = action
-        count += not is_repeat(state, action, nothing)
-    offered[count:] = GIVE_UP
+    offered[offer(state, stack_array(1, np.int64)[:0], offered) :] = GIVE_UP
 
 
 @kernel
@@ -128,8 +133,21 @@ def checked_masks(masks: object, rows: int) -> Array:
     return np.require(marks.reshape(rows, ACTIONS), np.bool_, ["C", "W"])
 
 
+def shown_views(rules: Rules, observations: object, masks: object) -> tuple[Views, bool]:
+    """For a `PositionBatch`, or observations with their masks. Also whether it is a lone one."""
+    if isinstance(observations, Batched):
+        return read_views(rules, observations, ... if masks is None else masks), False
+    return read_views(rules, observations, masks), np.ndim(observations) == 1  # type: ignore[arg-type]
+
+
 def read_views(rules: Rules, observations: object, masks: object = ...) -> Views:
     """With no masks, the moves are those of a game that starts in each position."""
+    if not isinstance(observations, np.ndarray) and isinstance(observations, Batched):
+        if observations.rules.code != rules.code:
+            raise InputError(f"the batch holds positions of {observations.rules}, not of {rules}")
+        if masks is not ...:
+            raise InputError("a PositionBatch has its own masks, so give none with it")
+        return observations.as_views()
     seen = checked_observations(observations)
     rows = len(seen)
     marks = np.empty((0, ACTIONS), np.bool_) if masks is ... else checked_masks(masks, rows)

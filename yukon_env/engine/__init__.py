@@ -38,6 +38,7 @@ from yukon_env.engine.deals import (
     pysol_layout,
 )
 from yukon_env.engine.determinisation import exchange, redeal
+from yukon_env.engine.history import offer, remember, without_repeats
 from yukon_env.engine.layout import PACKED_SIZE, UNKNOWN, Layout, layout_of
 from yukon_env.engine.moves import (
     face_down_cards,
@@ -55,6 +56,16 @@ from yukon_env.engine.moves import (
     turns_a_card,
 )
 from yukon_env.engine.piles import PILES_SIZE, Piles, add_pile, no_piles, parents_of, piles_of
+from yukon_env.engine.rows import (
+    Rows,
+    copy_rows,
+    mask_rows,
+    offer_rows,
+    play_rows,
+    recall_rows,
+    redeal_rows,
+    turn_instead,
+)
 from yukon_env.engine.rules import (
     CHILDREN,
     ENV_IDS,

@@ -2,34 +2,45 @@
 
 import numpy as np
 
-from yukon_env.compiled import Array, helper, shuffle, stack_array
+from yukon_env.compiled import Array, helper, inline, lowest_bit, overwrite, shuffle, stack_array
 from yukon_env.engine.cards import CARDS, COLUMNS, has
-from yukon_env.engine.state import State, clear, lay, lay_home
+from yukon_env.engine.moves import face_down_cards
+from yukon_env.engine.state import HOME, IS_FACE_DOWN, LIES_ON, State
+
+_NAMES = HOME + 1  # All that a card can lie on.
+
+
+@inline
+def _same_names(names: Array) -> Array:
+    for card in range(_NAMES):
+        names[card] = card
+    return names
 
 
 @helper
 def _rename(source: State, names: Array, state: State) -> None:
     """Set `state` to `source`, with `names[card]` in the place of each card of the columns."""
-    clear(state, source.rules)
-    column_cards = stack_array(CARDS, np.int8)
-    for column in range(COLUMNS):
-        card = source.top[column]
-        for depth in range(source.height[column] - 1, -1, -1):
-            column_cards[depth] = names[card]
-            card = source.below[card]
-        for depth in range(source.height[column]):
-            lay(state, column_cards[depth], column, depth >= source.face_down[column])
+    overwrite(state, source)
+    key = face_up = 0
     for card in range(CARDS):
-        if has(source.home, card):
-            lay_home(state, card)
+        # Unsigned, or Numba would check each use of them for an index from the end.
+        name, below = np.uint8(names[card]), np.uint8(names[np.uint8(source.below[card])])
+        state.pile[name], state.depth[name], state.below[name] = (
+            source.pile[card],
+            source.depth[card],
+            below,
+        )
+        face_up |= has(source.face_up, card) << int(name)
+        key ^= LIES_ON[name, below] ^ IS_FACE_DOWN[name] * has(face_down_cards(source), card)
+    for column in range(COLUMNS):
+        state.top[column] = names[np.uint8(source.top[column])]
+    state.key, state.face_up = key, face_up
 
 
 @helper
 def exchange(source: State, first: int, second: int, state: State) -> None:
     """Set `state` to `source` with two cards of the columns in each other's places."""
-    names = stack_array(CARDS, np.int8)
-    for card in range(CARDS):
-        names[card] = card
+    names = _same_names(stack_array(_NAMES, np.int8))
     names[first], names[second] = second, first
     _rename(source, names, state)
 
@@ -37,15 +48,13 @@ def exchange(source: State, first: int, second: int, state: State) -> None:
 @helper
 def redeal(source: State, unseen: int, stream: int, state: State) -> int:
     """Set `state` to `source` with the `unseen` cards shuffled. Returns the advanced stream."""
-    spare, names = stack_array(CARDS, np.int8), stack_array(CARDS, np.int8)
-    count = 0
-    for card in range(CARDS):
-        spare[count] = names[card] = card
-        count += has(unseen, card)
+    spare, names = stack_array(CARDS, np.int8), _same_names(stack_array(_NAMES, np.int8))
+    count, rest = 0, unseen
+    while rest:
+        spare[count], count, rest = lowest_bit(rest), count + 1, rest & rest - 1
     stream = shuffle(spare[:count], stream)
-    for card in range(CARDS):
-        if has(unseen, card):
-            count -= 1
-            names[card] = spare[count]
+    while unseen:
+        count -= 1
+        names[lowest_bit(unseen)], unseen = spare[count], unseen & unseen - 1
     _rename(source, names, state)
     return stream

@@ -23,6 +23,7 @@ from yukon_env.engine import (
     LAST_DEAL,
     STATE,
     Layout,
+    Rows,
     Rules,
     empty_pool,
     layout_of,
@@ -33,6 +34,7 @@ from yukon_env.envs import episode
 from yukon_env.envs.episode import GIVEN, STEP_LIMIT, Autoreset, End
 from yukon_env.errors import IllegalMoveError, InputError, one_of, quoted, whole_number
 from yukon_env.position import Position, named_state
+from yukon_env.position_batch import PositionBatch
 from yukon_env.text import MOVE_NAMES, DealName, parse_deal, parse_position
 
 MAX_GAMES = 2**20
@@ -243,6 +245,12 @@ class Batch:
         offered = np.empty((self.size, self.rules.max_moves), np.int16)
         episode.list_moves(self.states, self.episodes, unseen, offered)
         return Views(observations, self.states, unseen, offered)
+
+    def positions(self) -> PositionBatch:
+        self.require_started()
+        with self:
+            rows = Rows(self.states, self.histories, self.episodes["remembered"].copy())
+            return PositionBatch.of_rows(self.rules, rows)[:]
 
     def layout(self, index: int) -> Layout:
         self.require_started()

@@ -31,13 +31,13 @@ from yukon_env.engine import (
     destination_of,
     draw_deal,
     face_down_cards,
-    is_irreversible,
-    is_repeat,
     is_won,
     legal_moves,
     next_in_stream,
     play,
+    remember,
     turns_a_card,
+    without_repeats,
 )
 
 STEP_LIMIT = 1000
@@ -116,10 +116,7 @@ def _offer_moves(state: State, episode: Episode, history: Array) -> End:
     moves = episode.moves
     legal = count = legal_moves(state, moves)
     if episode.masks_repeats:
-        count = 0
-        for index in range(legal):
-            moves[count] = moves[index]
-            count += not is_repeat(state, moves[index], history[: episode.remembered])
+        count = without_repeats(state, history[: episode.remembered], moves, legal)
     if count and not is_won(state):
         episode.move_count = count
         return End.STEP_LIMIT if episode.steps >= episode.step_limit else End.PLAYING
@@ -160,11 +157,8 @@ def _move(state: State, episode: Episode, history: Array, action: int) -> float:
     card, destination = card_of(action), destination_of(action)
     source, uncovered = state.pile[card], state.below[card]
     turns = turns_a_card(state, card)
-    if is_irreversible(state, action):
-        episode.remembered = 0
-    elif episode.masks_repeats and episode.remembered < len(history):
-        history[episode.remembered] = state.key
-        episode.remembered += 1
+    if episode.masks_repeats:
+        episode.remembered = remember(state, action, history, episode.remembered)
     play(state, action)
 
     seen = episode.seen

@@ -13,6 +13,7 @@ from yukon_env.envs.batch import Batch, Opening, Step
 from yukon_env.envs.episode import ENDS, Autoreset, End
 from yukon_env.envs.presenting import METADATA, checked_render_mode, draw, is_fixed
 from yukon_env.errors import InputError, one_of, quoted
+from yukon_env.position_batch import PositionBatch
 from yukon_env.text import one_line
 
 _END_NAMES = np.array(ENDS, object)
@@ -184,6 +185,10 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
     def position(self, index: int) -> str:
         """One game's whole position, face-down cards included. Never give it to a player."""
         return one_line(self._batch.layout(index))
+
+    def positions(self) -> PositionBatch:
+        """A copy of the true games, each with its history. Never give it to a fair player."""
+        return self._batch.positions()
 
     def render(self) -> Any:
         """One rendering for each game."""

@@ -1,5 +1,6 @@
 """A player's games as a dataset: one `.npz` file, or a Minari dataset."""
 
+import dataclasses
 import io
 import re
 import shutil
@@ -21,12 +22,12 @@ from yukon_agents.support.console import progress_bar
 from yukon_agents.support.extras import require_extra
 from yukon_agents.support.isolation import own_random_state
 from yukon_agents.support.limits import CEILING_STATES
+from yukon_env import Position, PositionBatch
 from yukon_env.compiled import Array
 from yukon_env.deal_lists import Chunk, Deals
-from yukon_env.engine import ENV_IDS, GIVE_UP, HouseRules, Rules, layout_of, rules_of
+from yukon_env.engine import ENV_IDS, GIVE_UP, HouseRules, Rules, rules_of
 from yukon_env.envs import End, SolitaireEnv
 from yukon_env.errors import InputError, one_of, quoted
-from yukon_env.text import one_line
 
 # Format 2 adds the house rules, so a dataset that has none is written as format 1.
 FORMAT = 2
@@ -43,23 +44,43 @@ class Recording(NamedTuple):
     rewards: Array
     terminations: Array
     truncations: Array
+    labels: dict[str, Array]  # each as long as the observations
 
 
-def _record(env: SolitaireEnv, deal: str, position: str, actions: list[int]) -> Recording:
-    observation, info = env.reset(options={"position": position})
+def _labels(start: Position, actions: list[int], masks: Array, max_states: int) -> dict[str, Array]:
+    rules = dataclasses.replace(start.rules, thoughtful=True)
+    position = Position(start.known_state(), rules)
+    shown = [position.observation()]
+    for action in actions:
+        if action != GIVE_UP:
+            position.play(action)
+        shown.append(position.observation())
+    batch = PositionBatch.from_observations(
+        rules.game, np.array(shown), 0, masks=masks, mode="thoughtful", **rules.house_rules()
+    )
+    return {"true_observations": np.array(shown), "winning_moves": batch.winning_moves(max_states)}
+
+
+def _record(
+    env: SolitaireEnv, deal: str, start: Position, actions: list[int], max_states: int | None
+) -> Recording:
+    """With `max_states`, the solver labels each step."""
+    observation, info = env.reset(options={"position": start})
     observations, rewards, terminations, truncations, infos = zip(
         *map(env.step, actions), strict=True
     )
+    masks = np.array([each["action_mask"] for each in (info, *infos)])
     return Recording(
         deal,
-        position,
+        start.to_text(),
         np.array([observation, *observations]),
-        np.array([each["action_mask"] for each in (info, *infos)]),
+        masks,
         np.array(actions, np.int64),
         np.array(rewards, np.float32),
         np.array(terminations),
         # A game that was given up stops short of any ending.
         np.array([*truncations[:-1], not terminations[-1]]),
+        _labels(start, actions, masks, max_states) if max_states else {},
     )
 
 
@@ -72,17 +93,24 @@ def _repeats(player: PlayerSpec) -> str:
 class _Recorder:
     job: Job
     reward: str
+    labels: bool
 
     def __call__(self, chunk: Chunk) -> list[Recording | None]:
         job, [player] = self.job, self.job.players
         env, starts = (
-            SolitaireEnv(reward=self.reward, repeats=_repeats(player), **job.rules.options()),
+            SolitaireEnv(
+                reward=self.reward, repeats=_repeats(player), illegal="raise", **job.rules.options()
+            ),
             chunk.states(job.rules),
         )
         ends, lines = job.play(player, chunk, starts, None)
         return [
             _record(
-                env, str(name), one_line(layout_of(starts[index])), lines.of(index) or [GIVE_UP]
+                env,
+                str(name),
+                Position(starts[[index]], job.rules),
+                lines.of(index) or [GIVE_UP],
+                job.max_states if self.labels else None,
             )
             if ends[index] == End.WON
             or (not player.is_solver and (lines.lengths[index] or ends[index] != ABANDONED))
@@ -96,6 +124,8 @@ def _write_npz(games: list[Recording], about: dict[str, Any], path: Path) -> Non
         name: np.concatenate([getattr(game, name)[: len(game.actions)] for game in games])
         for name in ("observations", "masks", "actions", "rewards", "terminations", "truncations")
     }
+    for name in games[0].labels:
+        arrays[name] = np.concatenate([game.labels[name][:-1] for game in games])
     arrays |= {
         "lengths": [len(game.actions) for game in games],
         "final_observations": [game.observations[-1] for game in games],
@@ -132,7 +162,7 @@ def _write_minari(
             rewards=game.rewards,
             terminations=game.terminations,
             truncations=game.truncations,
-            infos={"action_mask": game.masks},
+            infos={"action_mask": game.masks, **game.labels},
         )
         for game in games
     ]
@@ -201,6 +231,7 @@ def export(
     to: PathLike | None = None,
     minari: str | None = None,
     reward: str = "win",
+    labels: bool = False,
     seed: int = 0,
     effort: int | None = None,
     max_states: int = CEILING_STATES,
@@ -222,6 +253,8 @@ def export(
         to: A `.npz` file to write.
         minari: In place of `to`, the id of a new Minari dataset, such as `"alaska/ppo-v0"`.
         reward: `win` or `progress`.
+        labels: Add the true position at each step, and the moves that keep the deal winnable.
+            Both see every card. `max_states` is the solver's limit for each move.
     """
     rules, reward = (
         rules_of(game, mode, **house_rules),
@@ -243,7 +276,7 @@ def export(
 
     recordings: list[Recording | None] = []
     with own_random_state(), progress_bar(f"Playing {rules.game}") as show:
-        for part in map_chunks(_Recorder(job, reward), listed, 0, where, job.chunk_size):
+        for part in map_chunks(_Recorder(job, reward, labels), listed, 0, where, job.chunk_size):
             recordings += part
             show(len(recordings) / len(listed), f"{len(recordings):,} deals")
     games = [recording for recording in recordings if recording]

@@ -215,6 +215,9 @@ def export(
     to: Annotated[Path | None, Parameter(help="A .npz file.")] = None,
     minari: Annotated[str | None, Parameter(help="A Minari id, such as alaska/ppo-v0.")] = None,
     reward: Annotated[str, Parameter(help="win or progress.")] = "win",
+    labels: Annotated[
+        bool, Parameter(help="Add each step's true position and winning moves.")
+    ] = False,
     include_helped: IncludeHelped = False,
     players: PlayerOptions = USUAL_PLAYERS,
     max_states: MaxStates = CEILING_STATES,
@@ -231,6 +234,7 @@ def export(
         players,
         where,
         reward=reward,
+        labels=labels,
         include_helped=include_helped,
         max_states=max_states,
     )

@@ -15,8 +15,9 @@ from yukon_agents.storage.files import PathLike, as_path, replace_file
 from yukon_agents.storage.parts import UserCode
 from yukon_agents.support.extras import require_extra
 from yukon_agents.support.isolation import torch_seeded
+from yukon_env import PositionBatch
 from yukon_env.compiled import Array
-from yukon_env.encodings import Views, read_views
+from yukon_env.encodings import Views, shown_views
 from yukon_env.engine import ACTIONS, Rules
 from yukon_env.errors import InputError
 
@@ -85,29 +86,35 @@ class Network(ABC):
         ]
         return actions
 
-    def predict(self, observations: Array, masks: Array) -> Prediction:
+    def predict(
+        self, observations: Array | PositionBatch, masks: Array | None = None
+    ) -> Prediction:
         """Move probabilities and values, for one game or a batch.
 
         Args:
-            observations: Shape (163,) or (games, 163).
+            observations: Shape (163,) or (games, 163). Or a `PositionBatch`, with no masks.
             masks: Shape (417,) or (games, 417).
         """
-        views = read_views(self.rules, observations, masks)
+        views, is_lone = shown_views(self.rules, observations, masks)
+        if not len(views.states):
+            return Prediction(np.empty((0, ACTIONS), np.float32), np.empty(0, np.float32))
         (scores, values), in_use = self.evaluate(views), views.in_use()
         probabilities = np.zeros((len(scores), ACTIONS), np.float32)
         probabilities[in_use.nonzero()[0], views.offered[in_use]] = softmax(scores)[in_use]
-        if np.ndim(observations) == 1:
+        if is_lone:
             return Prediction(probabilities[0], values[0])
         return Prediction(probabilities, values)
 
-    def inputs(self, observations: Array, masks: Array) -> dict[str, Array]:
+    def inputs(
+        self, observations: Array | PositionBatch, masks: Array | None = None
+    ) -> dict[str, Array]:
         """What `to_torch` and `to_onnx` take: arrays by name, each with one row a position.
 
         Args:
-            observations: Shape (games, 163), or (163,) for a batch of one.
+            observations: Shape (games, 163), or (163,) for a batch of one. Or a `PositionBatch`.
             masks: Shape (games, 417), or (417,).
         """
-        views = read_views(self.rules, observations, masks)
+        views, _ = shown_views(self.rules, observations, masks)
         return module_inputs(encoded(self.encoder, self.rules, views))
 
     def to_torch(self) -> "nn.Module":

@@ -111,11 +111,11 @@ class _LinkProduct(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, cards: Tensor, weight: Tensor, links: Tensor, roles: Array) -> Tensor:
         context.save_for_backward(cards, weight)
-        context.links = links.to(torch.int16).contiguous().numpy(), roles
+        context.links, context.roles = _numbers(links.to(torch.int16)), roles
         products = cards.new_zeros(*links.shape[:2], weight.shape[1])
         memory = aligned_zeros(links.shape[1], len(weight))
         add_link_products(
-            _numbers(cards), *context.links, _numbers(weight), memory, products.numpy()
+            _numbers(cards), context.links, roles, _numbers(weight), memory, products.numpy()
         )
         return products
 
@@ -128,7 +128,14 @@ class _LinkProduct(torch.autograd.Function):
             aligned_zeros(gradients.shape[1], len(weight)),
             _numbers(gradients),
         )
-        add_link_gradients(_numbers(cards), *context.links, *given, *map(_numbers, found))
+        add_link_gradients(
+            _numbers(cards),
+            context.links,
+            context.roles,
+            *given,
+            found[0].numpy(),
+            found[1].numpy(),
+        )
         return *found, None, None
 
 

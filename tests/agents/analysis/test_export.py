@@ -5,6 +5,9 @@ import numpy as np
 import pytest
 from helpers import make, stuck_deal
 
+import yukon_agents as agents
+from yukon_env import Position, PositionBatch
+
 
 def replays(env, position, observations, masks, actions, rewards):
     observation, info = env.reset(options={"position": position})
@@ -62,3 +65,32 @@ def test_a_minari_dataset_replays(yukon, tmp_path, monkeypatch):
 def test_a_missing_extra_gives_the_install_command(yukon, monkeypatch, module, line, extra):
     monkeypatch.setitem(sys.modules, module, None)
     assert f'pip install ".[{extra}]"' in yukon.error(line)
+
+
+def test_labels_give_the_true_position_and_the_winning_moves_at_each_step(
+    yukon, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    line = "export --game alaska --agent solver --deals 0:6 --labels --max-states 3000"
+    yukon.text(f"{line} --to games.npz")
+    with np.load("games.npz") as file:
+        data = dict(file)
+    batch, steps = (
+        PositionBatch.from_observations("alaska", data["true_observations"]),
+        np.arange(len(data["actions"])),
+    )
+    assert str(batch[0]) == data["positions"][0]
+    assert data["winning_moves"][steps, data["actions"]].all()
+    assert not data["winning_moves"][data["masks"] == 0].any()
+    assert ((data["winning_moves"] == 0) & (data["masks"] == 1)).any()
+    yukon.text(f"{line} --minari mine-v0")
+    infos = minari.load_dataset("mine-v0")[0].infos
+    assert (infos["winning_moves"][:-1] == data["winning_moves"][: data["lengths"][0]]).all()
+
+
+def test_the_games_exported_are_those_that_were_played(yukon):
+    start = Position.deal("alaska", 0, mode="open")
+    agents.export("solver", game="alaska", deals=[start], to="games.npz")
+    with np.load("games.npz") as data:
+        assert data["masks"][np.arange(len(data["actions"])), data["actions"]].all()
+        assert data["rewards"].sum() == 1

@@ -5,8 +5,8 @@ import numpy as np
 from yukon_agents.networks.planner import Guide
 from yukon_agents.players.planning.exploring import explore, state_value
 from yukon_agents.players.planning.tree import Tree
-from yukon_env.compiled import Array, Matrix, Vector, kernel, lowest_bit
-from yukon_env.engine import CARDS, STATE, State, exchange, face_down_cards
+from yukon_env.compiled import Array, Vector, kernel
+from yukon_env.engine import CARDS, STATE, State, face_down_cards, turn_instead
 from yukon_env.solver import Verdict, solve_states
 
 _ENDING_STATES = 1000
@@ -37,22 +37,13 @@ def _search_each(
         values[index] = own + _SEARCH_WEIGHT * (found - own) if leaf else 0
 
 
-@kernel
-def _turn_each(
-    leaves: Vector[State], unseen: int, cards: Vector[np.int64], outcomes: Matrix[State]
-) -> None:
-    for row in range(len(leaves)):
-        turned = lowest_bit(unseen & leaves[row].face_up)
-        for slot in range(len(cards)):
-            exchange(leaves[row], turned, cards[slot], outcomes[row, slot])
-
-
 def outcomes_of(leaves: Array, unseen: int, cards: Array | None = None) -> Array:
     """A position for each leaf and each card that turns there: by default, every unseen one."""
     cards = np.flatnonzero(unseen >> np.arange(CARDS) & 1) if cards is None else cards
-    outcomes = np.empty((len(leaves), len(cards)), STATE)
-    _turn_each(leaves, unseen, cards, outcomes)
-    return outcomes
+    rows, slots = np.divmod(np.arange(len(leaves) * len(cards)), len(cards))
+    outcomes = np.empty(len(rows), STATE)
+    turn_instead(leaves, rows, np.full(len(rows), unseen), cards[slots], outcomes)
+    return outcomes.reshape(len(leaves), len(cards))
 
 
 def values_of(

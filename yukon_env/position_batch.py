@@ -1,0 +1,339 @@
+"""Many positions at once, for searches that run at the engine's speed."""
+
+import secrets
+from collections.abc import Iterable, Iterator
+from typing import Any, Self, Unpack, overload
+
+import numpy as np
+
+from yukon_env.compiled import Array, scramble, stream_of
+from yukon_env.deal_lists import Deals, deal_list
+from yukon_env.encodings import Views, checked_masks, observed, read_views
+from yukon_env.engine import (
+    ACTIONS,
+    CARDS,
+    DECK,
+    GIVE_UP,
+    STATE,
+    HouseRules,
+    Rows,
+    Rules,
+    copy_rows,
+    layout_of,
+    mask_rows,
+    offer_rows,
+    play_rows,
+    recall_rows,
+    redeal_rows,
+    rules_of,
+    turn_instead,
+)
+from yukon_env.errors import IllegalMoveError, InputError, quoted
+from yukon_env.position import Position
+from yukon_env.solver import DEFAULT_MAX_STATES, VERDICTS, Verdict, solve_states
+from yukon_env.text import MOVE_NAMES, why_illegal
+
+_LABELS = np.array([{"won": 1, "lost": 0, "unknown": -1}[name] for name in VERDICTS], np.int8)
+
+
+def _array(value: object) -> Array:
+    """Ragged lists become an array of objects, which every caller refuses."""
+    try:
+        return np.asarray(value)
+    except ValueError:
+        return np.empty(0, object)
+
+
+def _streams(seed: object, count: int) -> Array:
+    if np.ndim(_array(seed)) == 0:
+        rows = scramble.py_func(np.arange(count, dtype=np.uint64))  # type: ignore[attr-defined]
+        return np.asarray(rows ^ stream_of(secrets.randbits(64) if seed is None else seed))
+    seeds = _array(seed)
+    if seeds.shape != (count,) or seeds.dtype.kind not in "iu":
+        raise InputError(f"seed must be a whole number, or {count} of them, not {quoted(seed)}")
+    return seeds.astype(np.int64)
+
+
+def _face_down(states: Array) -> Array:
+    return np.asarray(DECK & ~(states["face_up"] | states["home"]))
+
+
+class PositionBatch:
+    """Positions of one game, face-down cards included, each with the history that its mask needs.
+
+    `batch[i]` is a `Position`, and `batch[indexes]` is a new batch of copies, for a slice, a list
+    of rows or a mask of them. `batch[indexes] = other` overwrites rows. A call that raises changes
+    nothing. Threads may read one batch at once, but not while another overwrites its rows.
+
+    Args:
+        positions: `Position`s or other batches, all under the same rules.
+
+    Example:
+        ```python
+        roots = PositionBatch.deal("alaska", "0:100")
+        nodes = roots[np.repeat(np.arange(len(roots)), 8)]
+        turned = nodes.play(nodes.action_masks().argmax(axis=1))
+        ```
+    """
+
+    def __init__(self, positions: "Iterable[Position | PositionBatch]") -> None:
+        listed = [positions] if isinstance(positions, PositionBatch) else positions
+        parts = list(map(_as_batch, listed if isinstance(listed, Iterable) else [listed]))
+        if not parts:
+            raise InputError("the list of positions is empty")
+        self.rules: Rules = parts[0].rules
+        self._rows: Rows = Rows.empty(
+            sum(map(len, parts)), max(part._rows.longest for part in parts)
+        )
+        ends = np.cumsum(list(map(len, parts))).tolist()
+        for part, end in zip(parts, ends, strict=True):
+            self._require_rules(part.rules)
+            copy_rows(part._rows, np.arange(len(part)), self._rows, np.arange(end - len(part), end))
+
+    @classmethod
+    def of_rows(cls, rules: Rules, rows: Rows) -> Self:
+        batch = object.__new__(cls)
+        batch.rules, batch._rows = rules, rows
+        return batch
+
+    @classmethod
+    def deal(
+        cls, game: str, deals: Deals, mode: str = "standard", **house_rules: Unpack[HouseRules]
+    ) -> Self:
+        """The opening positions of some deals.
+
+        Args:
+            game: `russian`, `alaska` or `yukon`.
+            deals: A name such as `"0:1000"`, a file, or a list of numbers, names and positions.
+            mode: `standard`, `thoughtful` or `open`.
+            **house_rules: `empty_column`, `foundation_returns` and `face_down`.
+        """
+        rules, listed = rules_of(game, mode, **house_rules), deal_list(deals)
+        return cls.of_rows(rules, Rows.of(listed.chunk(0, len(listed)).states(rules)))
+
+    @classmethod
+    def from_observations(
+        cls,
+        game: str,
+        observations: Array,
+        seed: int | Array | None = None,
+        *,
+        masks: Array | None = None,
+        mode: str | None = None,
+        **house_rules: Unpack[HouseRules],
+    ) -> Self:
+        """Positions that look the same, with the unseen cards dealt at random in each row.
+
+        These are determinisations, from which a fair player may search.
+
+        Args:
+            game: `russian`, `alaska` or `yukon`.
+            observations: Shape (rows, 163).
+            seed: Fixes where the unseen cards go. It may also be one number for each row.
+            masks: Shape (rows, 417). With these, each row has the mask that its game has.
+            mode: By default `thoughtful` if the observations show a face-down card.
+            **house_rules: Those of the environment.
+        """
+        rules = rules_of(game, mode or "standard", **house_rules)
+        _, states, unseen, _ = read_views(rules, observations, ... if masks is None else masks)
+        is_shown = (_face_down(states) != unseen).any()
+        rules = rules_of(game, "thoughtful", **house_rules) if is_shown and not mode else rules
+        if unseen.any() if rules.thoughtful else is_shown:
+            raise InputError(f"these observations are not all from mode {rules.mode}")
+        rows = Rows.of(states, 0 if masks is None else rules.max_moves)
+        if masks is not None:
+            recall_rows(rows, checked_masks(masks, len(states)))
+        return cls.of_rows(rules, rows).resample(seed)
+
+    def _require_rules(self, rules: Rules) -> None:
+        if (rules.code, rules.thoughtful) != (self.rules.code, self.rules.thoughtful):
+            raise InputError(f"a batch of {self.rules} cannot hold a position of {rules}")
+
+    def __len__(self) -> int:
+        return len(self._rows.states)
+
+    def __iter__(self) -> Iterator[Position]:
+        return (self[row] for row in range(len(self)))
+
+    def __repr__(self) -> str:
+        return f"<PositionBatch of {len(self):,} positions of {self.rules}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (self.rules.options(), *self[:]._rows)
+
+    def _listed(self, indexes: object) -> Array:
+        count = len(self)
+        if isinstance(indexes, slice):
+            return np.arange(*indexes.indices(count))
+        rows = _array(indexes)
+        if rows.dtype == np.bool_ and rows.shape == (count,):
+            return np.flatnonzero(rows)
+        if rows.ndim > 1 or (rows.dtype.kind not in "iu" and (rows.size or rows.dtype == object)):
+            raise InputError(
+                f"rows must be a slice, whole numbers or {count} booleans, not {quoted(indexes)}"
+            )
+        if rows.size and not -count <= (low := int(rows.min())) <= int(rows.max()) < count:
+            raise _NoSuchRowError(
+                f"there is no row {low if low < -count else rows.max()} among {count:,}"
+            )
+        listed = rows.astype(np.int64).reshape(-1)
+        listed[listed < 0] += count
+        return listed
+
+    @overload
+    def __getitem__(self, indexes: int | np.integer[Any]) -> Position: ...
+    @overload
+    def __getitem__(self, indexes: slice | list[int] | Array) -> Self: ...
+    def __getitem__(self, indexes: object) -> Position | Self:
+        listed, source = self._listed(indexes), self._rows
+        rows = Rows.empty(len(listed), int(source.lengths[listed].max(initial=0)))
+        copy_rows(source, listed, rows, np.arange(len(listed)))
+        is_one = isinstance(indexes, int | np.integer)
+        return Position(rows.states, self.rules) if is_one else self.of_rows(self.rules, rows)
+
+    def __setitem__(self, indexes: object, other: "Position | PositionBatch") -> None:
+        places, given = self._listed(indexes), _as_batch(self[:] if other is self else other)
+        self._require_rules(given.rules)
+        if len(given) not in (1, len(places)):
+            raise InputError(f"{len(given):,} positions cannot overwrite {len(places):,} rows")
+        source, histories = given._rows, self._rows.histories
+        if source.longest > histories.shape[1]:
+            # With room to spare, so that a large pool is seldom copied.
+            wider = np.empty((len(self), 2 * source.longest), np.int64)
+            wider[:, : histories.shape[1]] = histories
+            self._rows = self._rows._replace(histories=wider)
+        copy_rows(source, np.arange(len(places)) % max(len(given), 1), self._rows, places)
+
+    def _played(self, actions: object) -> tuple[Rows, Array]:
+        source, given = self._rows, _array(actions)
+        if given.shape != (len(self),) or (given.dtype.kind not in "iu" and len(self)):
+            raise InputError(f"actions must be {len(self)} whole numbers, not {quoted(actions)}")
+        rows, turned = Rows.empty(len(self), source.longest + 1), np.empty(len(self), np.bool_)
+        if (row := play_rows(source, given.astype(np.int64), rows, turned)) < 0:
+            return rows, turned
+        if not 0 <= (action := int(given[row])) < ACTIONS:
+            raise InputError(f"action {action} in row {row} is outside 0 to {GIVE_UP}")
+        if action == GIVE_UP:
+            raise IllegalMoveError(f"row {row} has moves left, so it cannot take action {GIVE_UP}")
+        reason = why_illegal(self.rules, layout_of(source.states[row]), action)
+        raise IllegalMoveError(f"{MOVE_NAMES[action]} is not legal in row {row}: {reason}")
+
+    def play(self, actions: Array) -> Array:
+        """Make one legal move in each row. A row whose mask has only action 416 may take that.
+
+        Returns:
+            A bool for each row: whether a card turned.
+
+        Raises:
+            IllegalMoveError: The rules do not allow one of the moves. No row has changed.
+        """
+        self._rows, turned = self._played(actions)
+        return turned
+
+    def observations(self) -> Array:
+        """As an environment gives them: uint8 of shape (rows, 163)."""
+        return observed(self._rows.states, self.rules.thoughtful)
+
+    def action_masks(self) -> Array:
+        """As an environment gives them, with repeats masked: booleans of shape (rows, 417)."""
+        masks = np.empty((len(self), ACTIONS), np.bool_)
+        mask_rows(self._rows, masks)
+        return masks
+
+    @property
+    def won(self) -> Array:
+        """A bool for each row: whether every card is on a foundation."""
+        return np.asarray(self._rows.states["home"] == DECK)
+
+    @property
+    def keys(self) -> Array:
+        """Each row's `Position.key`, as int64. They depend on where the face-down cards lie."""
+        return self._rows.states["key"].copy()
+
+    def _unseen(self) -> Array:
+        return _face_down(self._rows.states) * (not self.rules.thoughtful)
+
+    def as_views(self) -> Views:
+        """For the encodings, which never read where an unseen card lies."""
+        offered = np.empty((len(self), self.rules.max_moves), np.int16)
+        offer_rows(self._rows, offered)
+        return Views(self.observations(), self._rows.states, self._unseen(), offered)
+
+    def resample(self, seed: int | Array | None = None) -> Self:
+        """A new batch that looks the same, with each row's unseen cards dealt again.
+
+        Args:
+            seed: Fixes the shuffles. It may also be one number for each row.
+        """
+        rows = Rows.empty(len(self), self._rows.longest)
+        redeal_rows(self._rows, self._unseen(), _streams(seed, len(self)), rows)
+        return self.of_rows(self.rules, rows)
+
+    def outcomes(self, actions: Array) -> tuple[Self, Array]:
+        """All that each row's move could lead to, as a player sees it. This batch does not change.
+
+        Returns:
+            `(children, rows)`. A move that turns an unseen card has a child for each card that it
+            could be, all equally likely and in the cards' order. Any other move has one child.
+            `rows` has the row that each child came from.
+        """
+        after, turned = self._played(actions)
+        unseen = self._unseen() * turned
+        marks = unseen.astype("<i8").view(np.uint8).reshape(-1, 8)
+        possible = np.unpackbits(marks, axis=1, count=CARDS + 1, bitorder="little")
+        possible[:, CARDS] = unseen == 0  # This stands for no card.
+        rows, cards = possible.nonzero()
+        children, drawn = self.of_rows(self.rules, after)[rows], np.flatnonzero(cards < CARDS)
+        states = np.empty(len(drawn), STATE)
+        turn_instead(after.states, rows[drawn], unseen[rows[drawn]], cards[drawn], states)
+        copy_rows(Rows.of(states), np.arange(len(drawn)), children._rows, drawn)
+        return children, rows.copy()
+
+    def _verdicts(self, max_states: int) -> Array:
+        return solve_states(self._rows.states, max_states, with_moves=False).verdicts
+
+    def solve(self, max_states: int = DEFAULT_MAX_STATES) -> Array:
+        """`"won"`, `"lost"` or `"unknown"` for each row, with every card known and no history.
+
+        Args:
+            max_states: The solver's limit for each row.
+        """
+        return np.array(VERDICTS)[self._verdicts(max_states)]
+
+    def winning_moves(self, max_states: int = DEFAULT_MAX_STATES) -> Array:
+        """Which of the masks' moves keep the deal winnable, with every card known.
+
+        Args:
+            max_states: The solver's limit for each move.
+
+        Returns:
+            Int8 of shape (rows, 417): 1 where the deal can still be won after that move, -1 where
+            the solver is undecided, and else 0.
+        """
+        labels, masks = np.zeros((len(self), ACTIONS), np.int8), self.action_masks()
+        masks[self._verdicts(max_states) == Verdict.LOST] = masks[:, GIVE_UP] = False
+        rows, actions = masks.nonzero()
+        children = self[rows]
+        children.play(actions)
+        labels[rows, actions] = _LABELS[children._verdicts(max_states)]
+        return labels
+
+
+class _NoSuchRowError(InputError, IndexError):
+    pass
+
+
+def _as_batch(source: object) -> PositionBatch:
+    if isinstance(source, Position):
+        return PositionBatch.of_rows(source.rules, Rows.of(source.known_state()))
+    if not isinstance(source, PositionBatch):
+        raise InputError(
+            f"a batch is made of Positions, not {quoted(source)}; for deals, use PositionBatch.deal"
+        )
+    return source
+
+
+def _unpickled(options: dict[str, Any], *arrays: Array) -> PositionBatch:
+    rules, rows = rules_of(**options), Rows(*map(np.array, arrays))
+    rows.states["rules"] = rules.code
+    return PositionBatch.of_rows(rules, rows)
