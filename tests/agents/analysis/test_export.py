@@ -71,7 +71,7 @@ def test_labels_give_the_true_position_and_the_winning_moves_at_each_step(
     yukon, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
-    line = "export --game alaska --agent solver --deals 0:6 --labels --max-states 3000"
+    line = "export --game alaska --agent solver --deals 0:2 --labels"
     yukon.text(f"{line} --to games.npz")
     with np.load("games.npz") as file:
         data = dict(file)

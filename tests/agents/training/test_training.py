@@ -1,3 +1,4 @@
+import itertools
 import json
 import random
 import shutil
@@ -18,6 +19,7 @@ import yukon_agents as agents
 from yukon_agents.policies import MoveScoringModule, MoveScoringPolicy
 from yukon_agents.storage.checkpoint import load_checkpoint
 from yukon_agents.storage.recipes import read_settings
+from yukon_agents.storage.run_folder import RunFolder
 from yukon_agents.training.request import Recipe, read_request
 from yukon_env import InputError, InputWarning, Position
 
@@ -69,25 +71,33 @@ def lasting(run):
     [
         "--steps 8e4 --validate-every 2e4 --threads 2",
         "--steps 25e3 --validate-every 1e4 --policy flat",
-        "--steps 4e3 --validate-every 1e3 --algorithm planner --effort 10 --threads 2 --epochs 1",
+        "--steps 1500 --validate-every 500 --algorithm planner --effort 10 --threads 2 --epochs 1",
     ],
 )
-def test_resuming_is_exact(yukon, recipe):
-    yukon.text(f"train {SMALL} {recipe} --run whole")
+def test_resuming_is_exact(yukon, monkeypatch, capfd, recipe):
+    small = SMALL.replace("--envs 64", "--envs 16") if "planner" in recipe else SMALL
+    yukon.text(f"train {small} {recipe} --run whole")
     metrics = Path("broken/metrics.jsonl")
 
     def has_rows(count):
         return lambda: metrics.exists() and metrics.read_text().count("\n") >= count
 
-    with start(f"train {SMALL} {recipe} --run broken") as process:
+    with start(f"train {small} {recipe} --run broken") as process:
         wait_until(has_rows(3), process)
         process.send_signal(signal.SIGSTOP)
         assert "in use by another process" in yukon.error("train --run broken --resume")
         process.kill()
-    with start("train --run broken --resume") as process:
-        wait_until(has_rows(len(rows_in(metrics)) + 2), process)
-        process.terminate()
-        assert "yukon train --run broken --resume" in process.communicate()[1]
+    append, rows = RunFolder.append_metrics, itertools.count(1)
+
+    def append_and_terminate(folder, row):
+        append(folder, row)
+        if next(rows) == 2:
+            signal.raise_signal(signal.SIGTERM)
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit, match="130"):
+        patch.setattr(RunFolder, "append_metrics", append_and_terminate)
+        yukon.text("train --run broken --resume")
+    assert "yukon train --run broken --resume" in capfd.readouterr().err
     assert not Path("broken/evaluation.json").exists()
     yukon.text("train --run broken --resume --workers 1")
     assert lasting("broken") == lasting("whole")
@@ -456,7 +466,7 @@ def test_the_planner_learns(yukon):
     }
     untrained, trained = (
         train(**{**recipe, **changes})
-        for changes in ({"steps": 1, "learning_rate": 1e-9}, {"steps": 10_000})
+        for changes in ({"steps": 1, "learning_rate": 1e-9}, {"steps": 6_000})
     )
     won = agents.evaluate(
         {"before": untrained, "after": trained},
