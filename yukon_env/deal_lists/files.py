@@ -1,18 +1,16 @@
 """The deals in a file of positions, of deal names, or of result rows."""
 
-import csv
 import itertools
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from yukon_env.deal_lists.listed import spans_in
 from yukon_env.engine import COLUMNS, Layout
-from yukon_env.errors import InputError, quoted
+from yukon_env.errors import InputError
 from yukon_env.text import (
     NoPositionError,
     Span,
     json_rows,
-    names_deals,
     parse_position,
     parse_spans,
     read_layouts,
@@ -23,8 +21,6 @@ from yukon_env.text import (
 
 LARGEST_FILE = 2**30
 ROWS_FORMAT = 2
-_DEAL_HEADINGS = {"deal", "deals", "number", "deal number", "deal_number", "seed"}
-_TOTALS = {"total", "totals", "sum"}
 
 Entry = tuple[Span, Layout | None]  # the layout is there if the name does not give it
 
@@ -52,47 +48,15 @@ def _from_rows(lines: Iterable[str], source: str) -> Iterator[Entry]:
                 yield entry
 
 
-def _from_names(lines: list[tuple[int, str]]) -> Iterator[Entry]:
-    """One name a line, a list on one line, or the `deal` column of a table. Titles may lead."""
-    column, found, title = None, False, [""]
-    listing = [number for number, text in lines if re.match(r'[\s"]*\d', text)]
-    for number, text in lines:
-        separator = next((mark for mark in ";\t," if mark in text), ",")
-        fields = [field.strip().lower() for field in next(csv.reader([text], delimiter=separator))]
-        if not found and (headed := _DEAL_HEADINGS.intersection(fields)):
-            column = fields.index(min(headed))
-            continue
-        names = ",".join(filter(None, fields if column is None else fields[column : column + 1]))
-        is_title = not found and not names_deals(names) and number not in listing
-        if is_title or not any(fields) or _TOTALS.intersection(fields):
-            title = fields if is_title and any(fields) else title
-            continue
-        try:
-            if column is None and any(title) and all(re.fullmatch(r"\w*", one) for one in title):
-                raise InputError(
-                    f"the file has no card, and its numbers stand under {quoted(title[0])}; "
-                    "if they are deals, head their column `deal`"
-                )
-            spans, found = parse_spans(names), True
-            if len(spans) > 1 and (len(listing) > 1 or column is not None):
-                raise InputError(
-                    f"{quoted(text)} is more than one number; write one deal a line, with no "
-                    "comma in it, or head their column `deal`"
-                )
-        except InputError as error:
-            raise InputError(f"line {number}: {error}") from None
-        yield from ((span, None) for span in spans)
-
-
 def _from_text(lines: Iterable[str], source: str, unknown_allowed: bool) -> Iterator[Entry]:
     """A file with any card in it holds positions, and a number there is only a title."""
-    cardless: list[tuple[int, str]] = []
+    cardless: list[str] = []
     count = 0
 
     def remembering() -> Iterator[str]:
-        for number, line in enumerate(lines, start=1):
-            if not count and (text := line.partition("#")[0].partition("//")[0].strip()):
-                cardless.append((number, text))
+        for line in lines:
+            if not count:
+                cardless.append(line)
             yield line
 
     try:
@@ -101,9 +65,9 @@ def _from_text(lines: Iterable[str], source: str, unknown_allowed: bool) -> Iter
                 count += 1
                 yield Span("file", range(count, count + 1)), layout
         except NoPositionError:
-            if not (entries := list(_from_names(cardless))):
+            if not (spans := spans_in(cardless)):
                 raise
-            yield from entries
+            yield from ((span, None) for span in spans)
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
 
@@ -116,6 +80,9 @@ def entries_in(path: Path, unknown_allowed: bool) -> Iterator[Entry]:
         if line.strip():
             break
     whole = itertools.chain(opening, lines)
-    if "".join(opening).lstrip().startswith('{"'):
+    start = "".join(opening).lstrip().lower()
+    if start.startswith(("<?xml", "<!doctype", "<html", "{\\rtf", "%pdf")):
+        raise InputError(f"{source}: this kind of file is not read; save the deals as text or CSV")
+    if start.startswith('{"'):
         return _from_rows(whole, source)
     return _from_text(whole, source, unknown_allowed)

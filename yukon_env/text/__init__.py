@@ -13,3 +13,4 @@ from yukon_env.text.files import json_rows, read_lines, read_text, require_forma
 from yukon_env.text.notation import MOVE_NAMES, column_names, one_line, parse_move
 from yukon_env.text.reader import NoPositionError, parse_position, read_layouts
 from yukon_env.text.refusals import why_illegal
+from yukon_env.text.tables import Row, read_table

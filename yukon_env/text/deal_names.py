@@ -7,7 +7,7 @@ from yukon_env.engine import DEAL_SETS, LAST_DEAL, LAST_PYSOL_DEAL
 from yukon_env.errors import InputError, quoted, warn, whole_number
 
 MAX_DEALS = 10**10
-_SPAN = re.compile(r"(?:(pysol|test|validation):?)?(?:([0-9]{1,30})(?::([0-9]{1,30}))?)?")
+_SPAN = re.compile(r"(?:(pysol|test|validation):?#?)?(?:([0-9]{1,30})(?::([0-9]{1,30}))?)?")
 
 DealName = int | str
 

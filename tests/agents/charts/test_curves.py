@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import pytest
-from helpers import FIXTURES
+from helpers import FIXTURES, train
 
 import yukon_agents as agents
 
@@ -20,3 +20,30 @@ def test_plot_draws_a_users_own_curves(yukon):
     ]:
         Path("bad.csv").write_text(text)
         assert cause in yukon.error("plot bad.csv")
+
+
+def legend(*sources):
+    return [text.get_text() for text in agents.plot(*sources).axes[0].get_legend().texts]
+
+
+def test_a_table_as_a_spreadsheet_saves_it(yukon):
+    Path("mine.csv").write_text(
+        "sep=;\nMy curve\n\nname;steps;win_rate\na;10;0,1\na;20;25%\nTotal;30;0,35"
+    )
+    [line] = agents.plot("mine.csv").axes[0].lines
+    assert line.get_xydata().tolist() == [[10, 0.1], [20, 0.25]]
+    Path("mine.csv").write_text("steps;win_rate\n100.000;0,1")
+    assert "thousands or a decimal" in yukon.error("plot mine.csv")
+
+
+def test_only_different_seeds_are_called_seeds(yukon):
+    one, other = (
+        train(reward=lambda step, n=n: n * step.won, steps=1, run=f"runs/{n}") for n in (1, 2)
+    )
+    assert legend(one, other) == ["runs/1", "runs/2"]
+    assert legend(one, one.path.resolve()) == ["ppo"]
+    assert legend({"mine": [one, other]}) == ["mine (2 runs)"]
+
+    for seed in (0, 1):
+        train(steps=1, seed=seed, run=f"runs/sweep/wide-seed-{seed}")
+    assert legend(sorted(Path("runs").iterdir())) == ["sweep: wide (2 seeds)", "runs/1", "runs/2"]

@@ -1,6 +1,8 @@
 import contextlib
+import json
 import random
 import subprocess
+from pathlib import Path
 
 import pytest
 from helpers import GAMES, ONE_COLUMN, ONE_MOVE_LEFT, YUKON, wandered
@@ -313,3 +315,46 @@ def test_a_result_file_is_a_deal_file(yukon, tmp_path):
         out = f"{source[2]}.jsonl"
         yukon.text(f"evaluate --agent random --agent greedy {source} --out {out}")
         assert yukon.json(f"show --file {out}") == yukon.json(f"show {source}")
+
+
+def test_the_shared_tables_lose_no_deal(yukon, shared):
+    for name, expected in json.loads(
+        (shared / "deal_tables" / "expected.json").read_text()
+    ).items():
+        line = ("show --file", shared / "deal_tables" / name)
+        if isinstance(expected, str):
+            assert expected in yukon.error(*line)
+        else:
+            assert yukon.json(*line) == yukon.json("show --deals", ",".join(map(str, expected)))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'sep=;\nDeals\n\nname;Deal\n"a\nb; #1";7\n;\nhttp://x//y;3.0\ntotal 2;pysol:#2',
+        "note\tdeal\nsum\t7\ntotal\t3\nmine, really\tpysol:2\nTotal\t3",
+        "deal\n7 # easy\n3,\npysol:#2\nTotal",
+        "7.0\n3\npysol:#2",
+    ],
+)
+def test_what_a_cell_holds_never_hides_a_deal(yukon, text):
+    Path("deals.csv").write_text(text)
+    assert yukon.json("show --file deals.csv") == yukon.json("show --deals 7,3,pysol:2")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("deal,note\nseven,a\n3,b", "line 2"),
+        ("deal,note\n3,a\n,b\n4,c", "line 3"),
+        ("deal,note\n#N/A,a\n3,b", "line 2"),
+        ('deal,note\n3,"open\n4,b', "line 2 has a stray or unclosed"),
+        ("name,deal\na,3\ntotal,17", "line 3 could be a deal or a total"),
+        ("deal\n12345678901234567.0", "line 2"),
+        ("deal,deal\n1,2", "two columns"),
+        ('<?xml version="1.0"?>\n<deal>AS</deal>', "this kind of file is not read"),
+    ],
+)
+def test_a_row_that_is_no_deal_is_refused_by_its_line(yukon, text, cause):
+    Path("deals.csv").write_text(text)
+    assert cause in yukon.error("show --file deals.csv")
