@@ -1,5 +1,6 @@
 """95% intervals and two-sided p-values."""
 
+import functools
 import math
 from statistics import NormalDist
 
@@ -10,6 +11,7 @@ from yukon_env.compiled import Array
 _Z = NormalDist().inv_cdf(0.975)
 _ANGLES = np.linspace(0, math.pi / 2, 40_001)
 _MOST_FREEDOM = 2000
+_LEVELS = np.unique(np.append(np.geomspace(1e-12, 1, 2000), 0.05))
 
 
 def wilson(successes: float, trials: float) -> list[float]:
@@ -49,30 +51,37 @@ def _student_tails(freedom: float) -> tuple[Array, Array]:
     return math.sqrt(freedom) * np.tan(_ANGLES[:-1]), tails / tails[0]
 
 
+@functools.lru_cache(maxsize=16)
+def _critical(freedom: int) -> Array:
+    """The |t| that is exceeded with each chance in `_LEVELS`."""
+    values, tails = _student_tails(min(freedom, _MOST_FREEDOM))
+    return np.asarray(np.interp(-_LEVELS, -tails, values))
+
+
 def over_seeds_and_deals(first: Array, second: Array | None = None) -> tuple[list[float], float]:
     """The interval of a method's win rate, or of its lead over another, and the p-value against 0.
 
     Each array says which deals each seed won, with shape (seeds, deals). Seeds and deals are
-    crossed random effects, and Satterthwaite's formula gives the degrees of freedom.
+    crossed random effects. Each part of the variance gets the t of its own degrees of freedom, as
+    one t for their sum is too small whenever a few seeds happen to agree.
     """
     methods = [first] if second is None else [first, second]
     by_deal = first.mean(axis=0) - (0 if second is None else second.mean(axis=0))
     mean, deals = float(by_deal.mean()), len(by_deal)
     if deals < 2:
         return [0.0 if second is None else -1.0, 1.0], 1.0
-    # The spread between deals already holds each game's own luck.
-    variance = float(by_deal.var(ddof=1)) / deals
-    doubt = variance**2 / (deals - 1)
+    # With no spread at all, as when nothing is won, one deal's worth is still in doubt.
+    variance = max(float(by_deal.var(ddof=1)) / deals, 1 / deals**2)
+    by_deals = _critical(deals - 1) ** 2
+    squares = by_deals * variance
     for won in (method for method in methods if len(method) > 1):
         seeds, by_seed = len(won), won.mean(axis=1)
+        # Each game's own luck is in both spreads, and must count once.
         luck = np.square(won - won.mean(axis=0) - by_seed[:, None] + won.mean()).sum()
-        between = float(by_seed.var(ddof=1)) / seeds
-        variance += max(0.0, between - luck / ((seeds - 1) * (deals - 1) * seeds * deals))
-        doubt += between**2 / (seeds - 1)
-    # With no spread at all, as when nothing is won, one deal's worth is still in doubt.
-    variance = max(variance, 1 / deals**2)
-    freedom = min(max(variance**2 / doubt, 1), _MOST_FREEDOM) if doubt else deals - 1
-    values, tails = _student_tails(min(freedom, _MOST_FREEDOM))
-    spread = float(np.interp(-0.05, -tails, values)) * math.sqrt(variance)
+        luck /= (seeds - 1) * (deals - 1) * seeds * deals
+        between = _critical(seeds - 1) ** 2 * float(by_seed.var(ddof=1)) / seeds
+        squares = squares + np.maximum(between - by_deals * luck, 0)
+    spreads = np.sqrt(squares)
+    spread = float(np.interp(0.05, _LEVELS, spreads))
     interval = [max(mean - spread, 0.0 if second is None else -1.0), min(mean + spread, 1.0)]
-    return interval, float(np.interp(abs(mean) / math.sqrt(variance), values, tails))
+    return interval, float(np.interp(-abs(mean), -spreads, _LEVELS))

@@ -25,13 +25,18 @@ def test_the_paired_p_value_is_mcnemars_exact_test():
     assert report.to_dict()["differences"][0]["p_value"] == expected
 
 
-@pytest.mark.parametrize("seed_spread", [0, 0.05])
-def test_the_interval_over_seeds_and_deals_covers_the_truth(seed_spread):
-    rng, covered, widths = np.random.default_rng(0), 0, []
-    for _ in range(400):
-        chances = rng.uniform(0.2, 0.8, 500) + rng.normal(0, seed_spread, (3, 1))
-        low, high = over_seeds_and_deals(rng.random((3, 500)) < chances)[0]
-        covered += low < 0.5 < high
+@pytest.mark.parametrize("seeds", [2, 3])
+@pytest.mark.parametrize("seed_spread", [0, 0.04])
+def test_the_interval_over_seeds_and_deals_covers_the_truth(seeds, seed_spread):
+    rng, trials, covered, alarms, widths = np.random.default_rng(0), 1500, 0, 0, []
+    for _ in range(trials):
+        by_deal = rng.uniform(0.2, 0.8, 2000)
+        won = rng.random((seeds, 2000)) < by_deal + rng.normal(0, seed_spread, (seeds, 1))
+        low, high = over_seeds_and_deals(won)[0]
+        (least, most), p_value = over_seeds_and_deals(won, rng.random((1, 2000)) < by_deal)
+        assert (p_value < 0.05) == (not least <= 0 <= most)
+        covered, alarms = covered + (low < 0.5 < high), alarms + (p_value < 0.05)
         widths.append(high - low)
-    assert covered > 0.9 * 400
-    assert np.median(widths) < (0.25 if seed_spread else 0.08)
+    assert covered >= 0.94 * trials
+    assert alarms <= 0.06 * trials
+    assert seeds == 2 or np.median(widths) < (0.2 if seed_spread else 0.05)
