@@ -4,6 +4,10 @@ import difflib
 import warnings
 from collections.abc import Collection
 from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 
 class InputError(ValueError):
@@ -51,3 +55,18 @@ def whole_number(what: str, value: object, low: int, high: int) -> int:
             f"{what} must be a whole number from {low:,} to {high:,}, not {quoted(value)}"
         )
     return int(value)
+
+
+def as_array(what: str, value: object) -> NDArray[Any]:
+    try:
+        return np.asarray(value)
+    except (ValueError, TypeError, RuntimeError) as error:
+        is_pair = isinstance(value, tuple) and any(isinstance(each, dict) for each in value)
+        advice = (
+            "reset() and step() give the observation first in a tuple"
+            if is_pair
+            else str(error).split(". ")[0]
+        )
+        raise InputError(
+            f"{what} must be an array of numbers, with rows of one length; {advice}"
+        ) from None

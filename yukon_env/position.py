@@ -30,7 +30,7 @@ from yukon_env.engine import (
     redeal_rows,
     rules_of,
 )
-from yukon_env.errors import IllegalMoveError, InputError, quoted, whole_number
+from yukon_env.errors import IllegalMoveError, InputError, as_array, quoted, whole_number
 from yukon_env.text import (
     MOVE_NAMES,
     Span,
@@ -145,7 +145,7 @@ class Position:
             seed: Fixes where the unseen cards go.
             **house_rules: Those of the environment.
         """
-        if np.ndim(observation) != 1:
+        if as_array("an observation", observation).ndim != 1:
             raise InputError(f"give one observation, of shape (163,), not {np.shape(observation)}")
         views = read_views(rules_of(game, **house_rules), observation)
         state, unseen = views.states[0], int(views.unseen[0])

@@ -28,7 +28,7 @@ from yukon_env.engine import (
     rules_of,
     turn_instead,
 )
-from yukon_env.errors import IllegalMoveError, InputError, quoted
+from yukon_env.errors import IllegalMoveError, InputError, as_array, quoted
 from yukon_env.position import Position
 from yukon_env.solver import DEFAULT_MAX_STATES, VERDICTS, Verdict, solve_states
 from yukon_env.text import MOVE_NAMES, why_illegal
@@ -36,19 +36,10 @@ from yukon_env.text import MOVE_NAMES, why_illegal
 _LABELS = np.array([{"won": 1, "lost": 0, "unknown": -1}[name] for name in VERDICTS], np.int8)
 
 
-def _array(value: object) -> Array:
-    """Ragged lists become an array of objects, which every caller refuses."""
-    try:
-        return np.asarray(value)
-    except ValueError:
-        return np.empty(0, object)
-
-
 def _streams(seed: object, count: int) -> Array:
-    if np.ndim(_array(seed)) == 0:
+    if (seeds := as_array("seed", seed)).ndim == 0:
         rows = scramble.py_func(np.arange(count, dtype=np.uint64))  # type: ignore[attr-defined]
         return np.asarray(rows ^ stream_of(secrets.randbits(64) if seed is None else seed))
-    seeds = _array(seed)
     if seeds.shape != (count,) or seeds.dtype.kind not in "iu":
         raise InputError(f"seed must be a whole number, or {count} of them, not {quoted(seed)}")
     return seeds.astype(np.int64)
@@ -109,7 +100,9 @@ class PositionBatch:
             **house_rules: `empty_column`, `foundation_returns` and `face_down`.
         """
         rules, listed = rules_of(game, mode, **house_rules), deal_list(deals)
-        return cls.of_rows(rules, Rows.of(listed.chunk(0, len(listed)).states(rules)))
+        return cls.of_rows(
+            rules, Rows.of(listed.played_as(rules).chunk(0, len(listed)).states(rules))
+        )
 
     @classmethod
     def from_observations(
@@ -165,10 +158,10 @@ class PositionBatch:
         count = len(self)
         if isinstance(indexes, slice):
             return np.arange(*indexes.indices(count))
-        rows = _array(indexes)
+        rows = as_array("rows", indexes)
         if rows.dtype == np.bool_ and rows.shape == (count,):
             return np.flatnonzero(rows)
-        if rows.ndim > 1 or (rows.dtype.kind not in "iu" and (rows.size or rows.dtype == object)):
+        if rows.ndim > 1 or (rows.dtype.kind not in "iu" and rows.size):
             raise InputError(
                 f"rows must be a slice, whole numbers or {count} booleans, not {quoted(indexes)}"
             )
@@ -205,7 +198,7 @@ class PositionBatch:
         copy_rows(source, np.arange(len(places)) % max(len(given), 1), self._rows, places)
 
     def _played(self, actions: object) -> tuple[Rows, Array]:
-        source, given = self._rows, _array(actions)
+        source, given = self._rows, as_array("actions", actions)
         if given.shape != (len(self),) or (given.dtype.kind not in "iu" and len(self)):
             raise InputError(f"actions must be {len(self)} whole numbers, not {quoted(actions)}")
         rows, turned = Rows.empty(len(self), source.longest + 1), np.empty(len(self), np.bool_)

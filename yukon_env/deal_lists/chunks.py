@@ -20,10 +20,15 @@ from yukon_env.engine import (
     packed_states,
     pysol_layout,
 )
-from yukon_env.errors import InputError
+from yukon_env.errors import InputError, warn
 from yukon_env.text import DealName, Span, span_of
 
 _MOST_LAID_OUT = 10**7
+
+
+def warn_of_other_rules(own: Rules, rules: Rules) -> None:
+    if own != rules:
+        warn(f"a position of {own} is played as {rules}")
 
 
 class DealNames:
@@ -116,6 +121,7 @@ class DealList:
     def __init__(self, spans: list[Span], identity: str, spool: IO[bytes] | None = None) -> None:
         self.names = DealNames(spans)
         self.identity = identity  # equal for equal lists
+        self.rules: list[Rules] = []  # of the `Position`s in it, each once
         self._spool = spool
         if spool:
             weakref.finalize(self, spool.close)
@@ -125,6 +131,12 @@ class DealList:
 
     def __len__(self) -> int:
         return len(self.names)
+
+    def played_as(self, rules: Rules) -> "DealList":
+        """Itself, after a warning for positions that came with other rules."""
+        for own in self.rules:
+            warn_of_other_rules(own, rules)
+        return self
 
     def chunk(self, start: int, most: int) -> Chunk:
         spans, packed = [], []

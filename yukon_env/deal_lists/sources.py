@@ -8,11 +8,13 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from numbers import Integral
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
+
+import numpy as np
 
 from yukon_env.deal_lists.chunks import DealList
 from yukon_env.deal_lists.files import Entry, entries_in
-from yukon_env.engine import HouseRules, rules_of
+from yukon_env.engine import HouseRules, Rules, rules_of
 from yukon_env.errors import InputError, quoted, whole_number
 from yukon_env.position import Position
 from yukon_env.text import MAX_DEALS, Span, names_deals, parse_deal, parse_spans
@@ -69,12 +71,13 @@ def _collected(entries: Iterable[Entry], count: int | None) -> DealList:
     return deals
 
 
-def _entries(items: Iterable[object], unknown_allowed: bool) -> Iterator[Entry]:
+def _entries(items: Iterable[object], unknown_allowed: bool, rules: list[Rules]) -> Iterator[Entry]:
     numbers = itertools.count(1)
     for item in items:
         if isinstance(item, Position):
             if not unknown_allowed:
                 item.known_state()
+            rules += [] if item.rules in rules else [item.rules]
             yield Span("position", range(number := next(numbers), number + 1)), item.layout()
         elif isinstance(item, str):
             yield from ((span, None) for span in parse_spans(item))
@@ -85,6 +88,8 @@ def _entries(items: Iterable[object], unknown_allowed: bool) -> Iterator[Entry]:
 def deal_list(deals: Deals, count: int | None = None, *, unknown_allowed: bool = False) -> DealList:
     """`count` keeps the first deals. After a single number it counts on from that number."""
     count = None if count is None else whole_number("count", count, 1, MAX_DEALS)
+    if isinstance(deals, np.ndarray) and deals.ndim == 0:
+        deals = deals.item()
     if isinstance(deals, DealList) and count is None:
         return deals
     if isinstance(deals, range) and deals.step == 1 and deals and deals.start >= 0:
@@ -100,7 +105,37 @@ def deal_list(deals: Deals, count: int | None = None, *, unknown_allowed: bool =
         raise InputError(
             f"deals must be a name such as '0:1000', a file, or a list, not {quoted(deals)}"
         )
-    return _collected(_entries(items, unknown_allowed), count)
+    rules: list[Rules] = []
+    listed = _collected(_entries(items, unknown_allowed, rules), count)
+    listed.rules = rules
+    return listed
+
+
+def rules_for(
+    deals: Deals | None,
+    count: int | None,
+    game: str | None,
+    mode: str | None,
+    **house_rules: Unpack[HouseRules],
+) -> tuple[Rules, Deals | None]:
+    """The rules that are named, or with none named, those of the first `Position` in `deals`.
+
+    It also gives the deals back, as looking may have used up an iterator.
+    """
+    named = rules_of(
+        "russian" if game is None else game, "standard" if mode is None else mode, **house_rules
+    )
+    if any(each is not None for each in (game, mode, *house_rules.values())):
+        return named, deals
+    if isinstance(deals, Iterator):
+        deals = list(itertools.islice(deals, count and whole_number("count", count, 1, MAX_DEALS)))
+    is_list = (
+        isinstance(deals, Iterable)
+        and not isinstance(deals, str | range)
+        and getattr(deals, "ndim", 1)
+    )
+    items: Any = deals if is_list else [deals]
+    return next((item.rules for item in items if isinstance(item, Position)), named), deals
 
 
 def positions(
@@ -123,6 +158,6 @@ def positions(
     """
     rules = rules_of(game, mode, **house_rules)
     # Unknown cards can only stay unknown if they stay face down.
-    listed = deal_list(deals, count, unknown_allowed=rules.face_down > 0)
+    listed = deal_list(deals, count, unknown_allowed=rules.face_down > 0).played_as(rules)
     layouts = (layout for chunk in listed.chunks(256) for layout in chunk.layouts(rules))
     return (Position.from_layout(rules, layout) for layout in layouts)

@@ -11,7 +11,7 @@ from yukon_env.encodings.flat import ONE_HOT_SIZE, one_hot
 from yukon_env.encodings.observation import OBSERVATION_HIGH
 from yukon_env.encodings.views import Views
 from yukon_env.engine import ACTIONS, Rules, rules_of
-from yukon_env.errors import InputError, one_of
+from yukon_env.errors import InputError, as_array, one_of
 
 ENCODINGS = ("observation", "one_hot", "move_features")
 _RULES = "yukon_rules"
@@ -26,7 +26,7 @@ class Encoded(NamedTuple):
 
     def decode(self, choices: object) -> Array:
         """The environment's actions, given one index into each mask."""
-        chosen = np.asarray(choices)
+        chosen = as_array("actions", choices)
         if self.actions is None:
             return chosen
         games, rows = self.actions.shape

@@ -8,7 +8,7 @@ import numpy as np
 
 from yukon_env.compiled import Array, helper, inline, lowest_bit, scramble, stack_array
 from yukon_env.engine import CARDS, COLUMNS, FOUNDATION, SUIT, State, clear, has, lay, lay_home
-from yukon_env.errors import InputError
+from yukon_env.errors import InputError, as_array
 
 FACE_UP, PILE, PLACE = range(3)
 UNSEEN = FOUNDATION + 1  # the pile of a card that is not shown
@@ -91,7 +91,7 @@ def fingerprint(observation: Array, stream: int) -> int:
 
 def checked_observations(observations: object) -> Array:
     """Observations as a (games, 163) array of bytes."""
-    array = np.asarray(observations)
+    array = as_array("an observation", observations)
     if array.ndim not in (1, 2) or array.shape[-1] != OBSERVATION_SIZE:
         raise InputError(f"an observation has shape ({OBSERVATION_SIZE},), not {array.shape}")
     if array.dtype != np.uint8 and (

@@ -23,7 +23,7 @@ from yukon_env.engine import (
     legal_moves,
     offer,
 )
-from yukon_env.errors import InputError
+from yukon_env.errors import InputError, as_array
 
 
 class Views(NamedTuple):
@@ -125,7 +125,7 @@ def observed(states: Array, thoughtful: bool) -> Array:
 
 def checked_masks(masks: object, rows: int) -> Array:
     """Masks as a (rows, 417) array of booleans."""
-    marks = np.asarray(masks)
+    marks = as_array("a mask", masks)
     if marks.shape[-1:] != (ACTIONS,) or marks.size != rows * ACTIONS:
         raise InputError(f"{rows} masks of shape ({ACTIONS},) are needed, not {marks.shape}")
     if marks.dtype.kind not in "biuf":

@@ -15,7 +15,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from yukon_env.compiled import Array, stream_of
-from yukon_env.deal_lists import Deals, deal_list
+from yukon_env.deal_lists import Deals, deal_list, warn_of_other_rules
 from yukon_env.encodings import OBSERVATION_SIZE, Views
 from yukon_env.engine import (
     ACTIONS,
@@ -32,7 +32,7 @@ from yukon_env.engine import (
 )
 from yukon_env.envs import episode
 from yukon_env.envs.episode import GIVEN, STEP_LIMIT, Autoreset, End
-from yukon_env.errors import IllegalMoveError, InputError, one_of, quoted, whole_number
+from yukon_env.errors import IllegalMoveError, InputError, as_array, one_of, quoted, whole_number
 from yukon_env.position import Position, named_state
 from yukon_env.position_batch import PositionBatch
 from yukon_env.text import MOVE_NAMES, DealName, parse_deal, parse_position
@@ -84,7 +84,7 @@ class Batch:
         self.lock = threading.Lock()
         self._helpers: tuple[int, futures.ThreadPoolExecutor] | None = None
         self._pool, self._pool_names = (
-            (empty_pool(), []) if deals is None else deal_list(deals).pool()
+            (empty_pool(), []) if deals is None else deal_list(deals).played_as(rules).pool()
         )
         self._given_names: dict[int, DealName] = {}
 
@@ -188,6 +188,7 @@ class Batch:
     def opening(self, option: str, value: object) -> Opening:
         if isinstance(value, Position):
             value.known_state()
+            warn_of_other_rules(value.rules, self.rules)
             return Opening(layout_states(self.rules, [value.layout()]), "position")
         if option == "position":
             return Opening(layout_states(self.rules, [parse_position(value)]), "position")
@@ -260,7 +261,7 @@ class Batch:
     def checked(self, actions: object) -> Array:
         """The actions as kernels take them. No game has moved if this raises."""
         self.require_started()
-        given = np.asarray(actions)
+        given = as_array("actions", actions)
         if given.shape != (self.size,) or given.dtype.kind not in "iu":
             raise InputError(
                 f"actions must be integers of shape ({self.size},), "

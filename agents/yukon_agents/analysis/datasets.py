@@ -24,8 +24,8 @@ from yukon_agents.support.isolation import own_random_state
 from yukon_agents.support.limits import CEILING_STATES
 from yukon_env import Position, PositionBatch
 from yukon_env.compiled import Array
-from yukon_env.deal_lists import Chunk, Deals
-from yukon_env.engine import ENV_IDS, GIVE_UP, HouseRules, Rules, rules_of
+from yukon_env.deal_lists import Chunk, Deals, rules_for
+from yukon_env.engine import ENV_IDS, GIVE_UP, HouseRules, Rules
 from yukon_env.envs import End, SolitaireEnv
 from yukon_env.errors import InputError, one_of, quoted
 
@@ -223,8 +223,8 @@ class Exported:
 def export(
     agent: PlayerSource = "ppo",
     *,
-    game: str = "russian",
-    mode: str = "standard",
+    game: str | None = None,
+    mode: str | None = None,
     deals: Deals | None = None,
     count: int | None = None,
     file: PathLike | None = None,
@@ -256,10 +256,8 @@ def export(
         labels: Add the true position at each step, and the moves that keep the deal winnable.
             Both see every card. `max_states` is the solver's limit for each move.
     """
-    rules, reward = (
-        rules_of(game, mode, **house_rules),
-        one_of("reward", reward, ("win", "progress")),
-    )
+    rules, deals = rules_for(deals, count, game, mode, **house_rules)
+    reward = one_of("reward", reward, ("win", "progress"))
     finder = PlayerFinder(rules, effort, allow_pickle, allow_import, normalizer, include_helped)
     job = Job(rules, max_states, find_players([agent], finder)[0], seed)
     listed, where = (

@@ -17,8 +17,8 @@ from yukon_agents.storage.files import PathLike, replace_file, require_output
 from yukon_agents.storage.results import as_lines, row_heading
 from yukon_agents.support.limits import CEILING_STATES
 from yukon_env.compiled import Array
-from yukon_env.deal_lists import DealList, DealNames, Deals
-from yukon_env.engine import HouseRules, rules_of
+from yukon_env.deal_lists import DealList, DealNames, Deals, rules_for
+from yukon_env.engine import HouseRules
 from yukon_env.envs import End
 from yukon_env.errors import whole_number
 from yukon_env.text import one_line
@@ -83,8 +83,8 @@ def _lines(job: Job, deals: DealList, result: Difficulty) -> Iterator[bytes]:
 def difficulty(
     deals: Deals | None = None,
     *,
-    game: str = "russian",
-    mode: str = "standard",
+    game: str | None = None,
+    mode: str | None = None,
     count: int | None = None,
     file: PathLike | None = None,
     agent: PathLike = "ppo",
@@ -106,12 +106,12 @@ def difficulty(
         games: How many times to play each deal. Deals proved lost are not played.
         to: A `.jsonl` file with a row for each deal. Any choice of its lines is a deal file.
     """
-    rules = rules_of(game, mode, **house_rules)
+    rules, deals = rules_for(deals, count, game, mode, **house_rules)
     network = load_network(agent, allow_import=allow_import, **rules.options())
     samples = range(whole_number("games", games, 1, 1000))
     players = [built_in(str(sample), PolicyPlayer(network, sample)) for sample in samples]
     job = Job(rules, max_states, players, seed, winnable_only=True)
-    listed = chosen_deals(deals, file, count)
+    listed = chosen_deals(deals, file, count).played_as(rules)
     path = None if to is None else require_output(to, ".jsonl")
     result = Difficulty(job, listed.names, run_job(job, listed, Workers(workers, cluster)))
     if path:

@@ -12,6 +12,7 @@ from yukon_agents.evaluation.tables import Table
 from yukon_agents.networks.planner import PlannerNetwork
 from yukon_agents.players.planner import DEFAULT_EFFORT, PlannerPlayer
 from yukon_agents.players.planning import LONGEST_PLAN, Lookahead, line_to, values_of
+from yukon_agents.players.planning.following import MAX_EFFORT
 from yukon_agents.storage.checkpoint import load_checkpoint, shipped_path
 from yukon_agents.storage.parts import UserCode
 from yukon_agents.support.interrupts import interruptibly
@@ -28,7 +29,7 @@ from yukon_env.engine import (
     is_won,
     play,
 )
-from yukon_env.errors import InputError, warn
+from yukon_env.errors import InputError, warn, whole_number
 from yukon_env.position import Position
 from yukon_env.solver import solve
 from yukon_env.text import MOVE_NAMES
@@ -240,6 +241,6 @@ def hint(position: Position, *, effort: int | None = None) -> Hints:
         raise InputError(f"hint takes a Position, not {type(position).__name__}")
     if position.mode == "thoughtful":
         warn("mode thoughtful has no effect on hints, which never read a face-down card")
-    effort = DEFAULT_EFFORT if effort is None else effort
+    effort = DEFAULT_EFFORT if effort is None else whole_number("effort", effort, 10, MAX_EFFORT)
     adviser = _adviser(position.rules, effort)
     return interruptibly(effort, lambda: adviser.rank(position))

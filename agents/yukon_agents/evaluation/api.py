@@ -14,8 +14,8 @@ from yukon_agents.players.loading import Normalizer, PlayerFinder, PlayerSource,
 from yukon_agents.storage.files import PathLike, as_path
 from yukon_agents.storage.results import exact_position
 from yukon_agents.support.limits import CEILING_STATES, SOLVE_STATES, USUAL_DEALS
-from yukon_env.deal_lists import DealList, Deals, deal_list
-from yukon_env.engine import HouseRules, Rules, rules_of
+from yukon_env.deal_lists import DealList, Deals, deal_list, rules_for
+from yukon_env.engine import HouseRules, Rules
 from yukon_env.errors import InputError, quoted, warn
 from yukon_env.position import Position
 from yukon_env.text import DealName, span_of
@@ -47,7 +47,7 @@ def deals_for(
     """With recorded players, only the deals that they all played; by default, all of those."""
     recordings = [player.recording for player in players if player.recording]
     if not recordings:
-        return chosen_deals(deals, file, count, usual)
+        return chosen_deals(deals, file, count, usual).played_as(rules)
     wanted = None if deals is file is None else chosen_deals(deals, file, count).names
     items: list[DealName | Position] = []
     for opening, (name, _, _) in recordings[0].items():
@@ -105,8 +105,8 @@ def _out(out: PathLike | None) -> Path | None:
 def evaluate(
     players: "Players | None" = None,
     *,
-    game: str = "russian",
-    mode: str = "standard",
+    game: str | None = None,
+    mode: str | None = None,
     deals: Deals | None = None,
     count: int | None = None,
     file: PathLike | None = None,
@@ -133,7 +133,8 @@ def evaluate(
             also names them, and a list inside it is several seeds of one method, which form one
             row. A file from `play` is a player too, and limits the deals to those that it holds.
             By default, `greedy` and `ppo`.
-        game: `russian`, `alaska` or `yukon`.
+        game: `russian`, `alaska` or `yukon`. With no rules named, those of the `Position`s in
+            `deals` apply, or else those of standard Russian.
         mode: `standard`, `thoughtful` or `open`.
         deals: A name such as `"validation"` or `"0:1000"`, a deal file, or a list of deal numbers,
             names and positions. By default, 20,000 `test` deals in Russian and 2,000 otherwise.
@@ -159,7 +160,7 @@ def evaluate(
     """
     if players is not None and agent is not None:
         raise InputError("give the players once, not also as agent")
-    rules = rules_of(game, mode, **house_rules)
+    rules, deals = rules_for(deals, count, game, mode, **house_rules)
     finder = PlayerFinder(rules, effort, allow_pickle, allow_import, normalizer, include_helped)
     given = next((each for each in (players, agent) if each is not None), ["greedy", "ppo"])
     specs, methods = find_players(given, finder)
@@ -173,8 +174,8 @@ def evaluate(
 def solve(
     deals: Deals | None = None,
     *,
-    game: str = "russian",
-    mode: str = "standard",
+    game: str | None = None,
+    mode: str | None = None,
     count: int | None = None,
     file: PathLike | None = None,
     max_states: int = SOLVE_STATES,
@@ -190,7 +191,8 @@ def solve(
 
     Args:
         deals: A name such as `"0:1000"`, a deal file, or a list of numbers, names and positions.
-        game: `russian`, `alaska` or `yukon`.
+        game: `russian`, `alaska` or `yukon`. With no rules named, those of the `Position`s in
+            `deals` apply, or else those of standard Russian.
         mode: `standard`, `thoughtful` or `open`.
         count: Keep only this many deals.
         file: A deal file, in place of `deals`.
@@ -201,7 +203,8 @@ def solve(
         out: A `.jsonl` file for each deal's row, with its moves. The same call carries on with it.
         **house_rules: `empty_column`, `foundation_returns` and `face_down`.
     """
-    job = Job(rules_of(game, mode, **house_rules), max_states, without=without)
-    listed = chosen_deals(deals, file, count)
+    rules, deals = rules_for(deals, count, game, mode, **house_rules)
+    job = Job(rules, max_states, without=without)
+    listed = chosen_deals(deals, file, count).played_as(rules)
     job = as_begun(_out(out), job, listed)
     return Verdicts(job, listed.names, run_job(job, listed, Workers(workers, cluster), _out(out)))

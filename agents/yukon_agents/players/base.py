@@ -9,7 +9,7 @@ from yukon_env.compiled import Array, Matrix, Vector, kernel, stream_of
 from yukon_env.encodings import Views, fingerprint, read_views
 from yukon_env.engine import Rules
 from yukon_env.envs import MAX_GAMES
-from yukon_env.errors import InputError, whole_number
+from yukon_env.errors import InputError, as_array, whole_number
 
 
 @runtime_checkable
@@ -63,7 +63,7 @@ class BuiltInPlayer(ABC):
         self._streams = np.full(whole_number("games", games, 1, MAX_GAMES), seed, np.int64)
 
     def act(self, observations: Array, masks: Array, games: Array) -> Array:
-        views, games = read_views(self.rules, observations, masks), np.asarray(games)
+        views, games = read_views(self.rules, observations, masks), as_array("games", games)
         count = len(self._streams)
         if games.shape != (len(views.states),) or games.dtype.kind not in "iu":
             raise InputError("games must hold one whole number for each observation")

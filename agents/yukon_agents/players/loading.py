@@ -28,7 +28,7 @@ from yukon_agents.support.user_code import import_named, is_import_name
 from yukon_env.compiled import Array, stream_of
 from yukon_env.encodings import checked_masks, checked_observations
 from yukon_env.engine import HouseRules, Rules, rules_of
-from yukon_env.errors import InputError, unknown
+from yukon_env.errors import InputError, as_array, unknown
 
 if TYPE_CHECKING:
     from sb3_contrib import MaskablePPO
@@ -172,7 +172,7 @@ class LoadedPlayer:
         """An action for each row, as in `Player.act`."""
         seen = checked_observations(observations)
         return np.asarray(
-            self._player.act(seen, checked_masks(masks, len(seen)), np.asarray(games))
+            self._player.act(seen, checked_masks(masks, len(seen)), as_array("games", games))
         )
 
     def __call__(self, observation: Array, mask: Array) -> int:

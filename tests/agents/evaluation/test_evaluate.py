@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import traceback
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -431,3 +432,43 @@ def test_a_first_call_leaves_the_random_state_alone_and_loads_no_torch():
         "print(random.getstate() == before, 'torch' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "True False\n"
+
+
+@pytest.mark.parametrize(
+    "rules", [{"game": "alaska"}, {"game": "russian", "empty_column": "any", "mode": "open"}]
+)
+def test_with_no_rules_named_the_positions_own_apply(yukon, rules):
+    positions, small = [Position.deal(deal=n, **rules) for n in range(8)], {"max_states": 2000}
+    calls = {
+        "solve": lambda **o: agents.solve(**o, **small).verdicts.tolist(),
+        "evaluate": lambda **o: agents.evaluate("greedy", **o, **small).moves["greedy"].tolist(),
+        "difficulty": lambda **o: agents.difficulty(games=2, **o, **small).verdicts.tolist(),
+        "replay": lambda **o: agents.replay("greedy", **o, **small).moves,
+        "export": lambda **o: agents.export("greedy", to="games.npz", **o),
+    }
+    for name, call in calls.items():
+        with warnings.catch_warnings(action="error", category=InputWarning):
+            assert call(deals=iter(positions)) == call(deals="0:8", **rules), name
+        with pytest.warns(InputWarning, match="is played as Yukon"):
+            call(deals=positions[:1], game="yukon")
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (
+            lambda: agents.load_player("greedy", "alaska")(make("alaska").reset(), None),
+            "first in a tuple",
+        ),
+        (lambda: Position.from_observation("alaska", make("alaska").reset()), "first in a tuple"),
+        (
+            lambda: agents.load_network("ppo", "yukon").predict([[1], [1, 2]], []),
+            "rows of one length",
+        ),
+        (lambda: agents.hint(Position.deal("alaska", 0), effort=[1]), "effort must be"),
+    ],
+)
+def test_no_raw_error_escapes(call, cause):
+    with pytest.raises(InputError, match=cause):
+        call()
+    assert agents.solve(np.array(5)).verdicts.tolist() == agents.solve(5).verdicts.tolist()

@@ -16,8 +16,8 @@ from yukon_agents.storage.results import Row, read_rows, rules_of_row
 from yukon_agents.support.console import printable
 from yukon_agents.support.isolation import own_random_state
 from yukon_agents.support.limits import SOLVE_STATES
-from yukon_env.deal_lists import DealNames, Deals, deal_list
-from yukon_env.engine import HouseRules, rules_of
+from yukon_env.deal_lists import DealNames, Deals, deal_list, rules_for
+from yukon_env.engine import HouseRules
 from yukon_env.errors import InputError, warn
 from yukon_env.solver import checked_limit
 from yukon_env.text import span_of
@@ -136,12 +136,12 @@ def replay(
 
     Args:
         agent: Any one player. By default, `planner`.
-        game: By default, `russian`.
+        game: By default, that of the `Position`s in `deals`, or else `russian`.
         saved: A file of rows from `evaluate` or `solve`, to take the game from. `agent`, `deals`
             and the rules then choose among its rows.
         to: A `.html` or `.gif` file to write.
     """
-    rules = rules_of(game or "russian", mode or "standard", **house_rules)
+    rules, deals = rules_for(deals, count, game, mode, **house_rules)
     checked_limit(max_states)
     if to is not None:
         require_output(to, *_SUFFIXES)
