@@ -17,6 +17,8 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent import futures
 from typing import NamedTuple, TypeVar
 
+import numpy as np
+
 from yukon_agents.players.loading import PlayerSpec
 from yukon_agents.support.console import say
 from yukon_agents.support.extras import require_extra
@@ -34,6 +36,12 @@ _MOST_ON_WINDOWS = 60
 Result = TypeVar("Result")
 
 
+def _is_a_worker() -> bool:
+    """A daemon may have no children, and loky's and joblib's workers refuse to fork."""
+    process = multiprocessing.current_process()
+    return process.daemon or type(process).__name__.startswith("Loky")
+
+
 class Workers(NamedTuple):
     processes: int | None = None  # None for all cores
     cluster: str | None = None
@@ -41,11 +49,15 @@ class Workers(NamedTuple):
     def local_count(self) -> int:
         wanted = all_cores() if self.processes is None else self.processes
         count = whole_number("workers", wanted, 1, 1024)
+        if _is_a_worker():
+            return 1
         return min(count, _MOST_ON_WINDOWS) if sys.platform == "win32" else count
 
     def started(self, most: int) -> contextlib.AbstractContextManager[tuple[futures.Executor, int]]:
         """An executor for up to `most` jobs at once, and how many it runs."""
-        return _cluster(self.cluster) if self.cluster else _processes(min(self.local_count(), most))
+        if self.cluster:
+            return _cluster(self.cluster)
+        return _this_process() if _is_a_worker() else _processes(min(self.local_count(), most))
 
     def suited_to(self, players: Sequence[PlayerSpec]) -> "Workers":
         """Players in memory stay in this process, unless the user asks for workers."""
@@ -70,6 +82,7 @@ def serve_parent(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     sys.stdout = sys.stderr
+    np.random.seed()  # Or every forked worker would draw the same numbers.
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -78,6 +91,28 @@ def serve_parent(parent: int) -> None:
 
     if sys.platform != "win32":  # There a process keeps the id of a parent that has gone.
         threading.Thread(target=watch, daemon=True).start()
+
+
+def in_a_worker(work: Callable[..., Result], *arguments: object) -> Result:
+    """An error that cannot be unpickled would look like the death of the worker."""
+    import cloudpickle
+
+    try:
+        return work(*arguments)
+    except Exception as error:
+        try:
+            pickle.loads(cloudpickle.dumps(error))
+        except Exception:
+            sent = RuntimeError(f"{type(error).__name__}: {error}")
+            sent.__notes__ = getattr(error, "__notes__", [])
+            raise sent from error
+        raise
+
+
+@contextlib.contextmanager
+def _this_process() -> Iterator[tuple[futures.Executor, int]]:
+    with futures.ThreadPoolExecutor(1) as executor:
+        yield executor, 1
 
 
 @contextlib.contextmanager
@@ -192,7 +227,7 @@ def map_chunks(
         while ordered or start < len(deals):
             while start < len(deals) and len(running) < 2 * count and len(ordered) < _LEAD * count:
                 chunk = take(min(size, 1 + (len(deals) - start) // (4 * count)))
-                ordered.append(executor.submit(_timed, job, chunk))
+                ordered.append(executor.submit(in_a_worker, _timed, job, chunk))
                 running.add(ordered[-1])
             done, running = futures.wait(running, return_when=futures.FIRST_COMPLETED)
             while ordered and ordered[0].done():

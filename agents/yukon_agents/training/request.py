@@ -152,10 +152,11 @@ def read_request(
     inputs: dict[str, Any] = {**lists, **({"init": init} if init else {})}
     given = parsed(given | {key: each.name for key, each in inputs.items()})
     weights = init and init.checkpoint
+    settings = _resumed_settings(given, stored) if stored else _new_settings(given, weights, code)
     return Request(
-        _resumed_settings(given, stored) if stored else _new_settings(given, weights, code),
+        settings,
         code,
-        {key: each.deals for key, each in lists.items()},
+        {key: each.deals.played_as(settings.rules) for key, each in lists.items()},
         weights,
         {each.name: each.content for each in inputs.values() if each.content},
         extends=not given.keys().isdisjoint(BUDGET),

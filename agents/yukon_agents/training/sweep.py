@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from yukon_agents.evaluation.report import Displayed
 from yukon_agents.evaluation.tables import Page, evaluation_page
-from yukon_agents.evaluation.workers import Workers
+from yukon_agents.evaluation.workers import Workers, in_a_worker
 from yukon_agents.storage.files import sole_use, writing
 from yukon_agents.storage.run_folder import RunFolder
 from yukon_agents.storage.settings import BUDGET
@@ -68,6 +68,9 @@ class Sweep(Displayed):
     def evaluation(self) -> Summary | None:
         """Its table, if it has just one."""
         return self.tables[0] if len(self.tables) == 1 else None
+
+    def __fspath__(self) -> str:
+        return str(self.path)
 
     def to_dict(self) -> dict[str, Any]:
         """What `yukon train --json` prints."""
@@ -164,7 +167,9 @@ def _train_all(jobs: _Jobs, permit: Path, workers: Workers) -> None:
     room = len(jobs) if workers.processes else max(1, workers.local_count() // threads)
     with workers.started(min(room, len(jobs))) as (executor, _), progress_bar("Training") as show:
         paths = {
-            executor.submit(_train_one, path.resolve(), request, permit, sys.argv): path
+            executor.submit(
+                in_a_worker, _train_one, path.resolve(), request, permit, sys.argv
+            ): path
             for path, request in jobs.items()
         }
         while running := futures.wait(paths, _POLL_SECONDS).not_done:

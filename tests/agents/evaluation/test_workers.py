@@ -7,6 +7,7 @@ import threading
 import time
 from pathlib import Path
 
+import loky
 import pytest
 from helpers import (
     JOBS,
@@ -16,6 +17,7 @@ from helpers import (
     wait_until,
 )
 
+import yukon_agents as agents
 from yukon_agents.evaluation.workers import Workers, map_chunks
 from yukon_env import WorkError
 from yukon_env.deal_lists import deal_list
@@ -120,3 +122,36 @@ def test_a_scheduler_without_the_package_is_named(cluster):
     with start(f"solve --deals 0:9 --cluster {address}") as process:
         [line] = process.communicate()[1].splitlines()
     assert "on the scheduler and on every worker" in line
+
+
+def wins_of_greedy(_):
+    return int(agents.evaluate("greedy", deals="0:400", batch=100, workers=2).won["greedy"].sum())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "pool",
+    [lambda: multiprocessing.get_context("spawn").Pool(1), lambda: loky.ProcessPoolExecutor(1)],
+)
+def test_evaluate_works_inside_a_pools_worker(pool):
+    with pool() as workers:
+        assert list(workers.map(wins_of_greedy, [0])) == [wins_of_greedy(0)]
+
+
+@pytest.mark.slow
+def test_forked_workers_draw_their_own_numbers_and_send_back_any_error(yukon):
+    Path("odd.py").write_text(
+        "import os, time, numpy as np\n"
+        "class Odd(Exception):\n"
+        "    def __init__(self, one, two): super().__init__(f'{one} {two}')\n"
+        "def play(observation, mask):\n"
+        "    open(f'drew-{np.random.randint(2**30)}-{os.getpid()}', 'w').close()\n"
+        "    while len({name.split('-')[2] for name in os.listdir() if 'drew' in name}) < 2:\n"
+        "        time.sleep(0.01)\n"
+        "    raise Odd('my', 'fault')\n"
+        "np.random.seed(0)\n"
+    )
+    with start("evaluate --agent odd:play --deals 0:4 --batch 1 --workers 2") as process:
+        assert "raised Odd: my fault" in process.communicate()[1].splitlines()[-1]
+    drawn = [file.name.split("-")[1] for file in Path().glob("drew-*")]
+    assert len(set(drawn)) == len(drawn) > 1
