@@ -42,5 +42,7 @@ wheel: .venv/.core
 	touch $@
 
 .venv/.interop: .venv/.dev
-	$(BIN)/pip install --quiet --no-compile -c constraints.txt -e ".[dev,interop]"
+	$(BIN)/pip install --quiet --no-compile -c constraints.txt -e ".[dev,interop]" deepdiff overrides pettingzoo sensai-utils
+	# Tianshou asks for an older pandas, which the tests' use of it does not need.
+	$(BIN)/pip install --quiet --no-compile -c constraints.txt --no-deps tianshou
 	touch $@

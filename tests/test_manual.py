@@ -37,7 +37,13 @@ def parses(line):
 
 @pytest.mark.parametrize(
     ("name", "output"),
-    [("random_loop", "ended"), ("batched_loop", "of 256"), ("stock_maskable_ppo", "model.zip")],
+    [
+        ("random_loop", "ended"),
+        ("batched_loop", "of 256"),
+        ("stock_maskable_ppo", "model.zip"),
+        pytest.param("torchrl_rollout", "games ended", marks=pytest.mark.interop),
+        pytest.param("tianshou_dqn", "games ended", marks=pytest.mark.interop),
+    ],
 )
 def test_examples_run(yukon, capfd, name, output):
     runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")

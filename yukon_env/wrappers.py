@@ -1,6 +1,6 @@
 """Gymnasium wrappers that show a game as a one-hot vector, or as features of its moves."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium
 import numpy as np
@@ -11,10 +11,16 @@ from gymnasium.vector.utils import batch_space
 
 from yukon_env.compiled import Array
 from yukon_env.encodings import OBSERVATION_SIZE, Encoded, encode, read_views, rules_in, spaces_of
+from yukon_env.engine import ACTIONS
 
 __all__ = ["MoveFeatures", "OneHot", "VectorMoveFeatures", "VectorOneHot"]
 
 Info = dict[str, Any]
+# It is generic only from Gymnasium 1.4.
+if TYPE_CHECKING:
+    _VectorBase = VectorWrapper[Array, Array, Array]
+else:
+    _VectorBase = VectorWrapper
 
 
 class _Encoder:
@@ -66,7 +72,7 @@ class _Wrapper(gymnasium.Wrapper[Array, Any, Array, Any], RecordConstructorArgs)
         return np.array(self._encoder.shown.masks[0])
 
 
-class _VectorWrapper(VectorWrapper[Array, Array, Array]):
+class _VectorWrapper(_VectorBase):
     _encoding: str
 
     def __init__(self, env: VectorEnv[Array, Array, Array]) -> None:
@@ -75,6 +81,7 @@ class _VectorWrapper(VectorWrapper[Array, Array, Array]):
         self.single_observation_space, self.single_action_space = self._encoder.spaces
         self.observation_space = batch_space(self.single_observation_space, env.num_envs)
         self.action_space = batch_space(self.single_action_space, env.num_envs)
+        self._masks = np.zeros((env.num_envs, ACTIONS), np.int8)
 
     def _final(self, info: Info) -> Info:
         ended, final = np.flatnonzero(info["_final_obs"]), info["final_info"]
@@ -86,9 +93,16 @@ class _VectorWrapper(VectorWrapper[Array, Array, Array]):
         return {"final_obs": inputs, "final_info": final | {"action_mask": masks}}
 
     def _show(self, observations: Array, info: Info) -> tuple[Array, Info]:
-        shown = self._encoder.show(observations, info["action_mask"])
+        # After a partial reset, Gymnasium's own batches give the masks of those games alone.
+        given = info.get("_action_mask", slice(None))
+        self._masks[given] = info["action_mask"][given]
+        shown = self._encoder.show(observations, self._masks)
         final = self._final(info) if "final_obs" in info else {}
-        return shown.inputs, info | final | {"action_mask": shown.masks.astype(np.int8)}
+        masks = {
+            "action_mask": shown.masks.astype(np.int8),
+            "_action_mask": np.ones(self.num_envs, np.bool_),
+        }
+        return shown.inputs, info | final | masks
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Array, Info]:
         return self._show(*self.env.reset(seed=seed, options=options))

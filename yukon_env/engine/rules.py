@@ -137,6 +137,10 @@ GAMES = tuple(_GAMES)
 ENV_IDS = {game: f"{game.title()}Solitaire-v0" for game in GAMES}
 
 
+class _NoSuchKeywordError(InputError, TypeError):
+    """TorchRL tries two options of its own, and leaves them out only on Python's usual error."""
+
+
 def rules_of(
     game: object,
     mode: object = "standard",
@@ -147,6 +151,8 @@ def rules_of(
 ) -> Rules:
     """The rules that a user's options describe."""
     for name in others:
+        if name in ("frameskip", "from_pixels"):
+            raise _NoSuchKeywordError(f"unknown option: unexpected keyword argument {name!r}")
         raise unknown("option", name, HouseRules.__annotations__)
     rules, mode = _GAMES[one_of("game", game, GAMES)], one_of("mode", mode, MODES)
     if mode == "standard" and empty_column is foundation_returns is face_down is None:

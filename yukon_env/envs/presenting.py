@@ -1,6 +1,9 @@
 """What the three kinds of environment show alike: renderings, and the name of a deal."""
 
+from collections.abc import Iterator
 from typing import Any
+
+from gymnasium.envs.registration import EnvSpec
 
 from yukon_env.compiled import Array
 from yukon_env.envs.batch import Batch
@@ -19,6 +22,18 @@ class DealNumber(int):
 def info_name(deal: DealName) -> DealName:
     """Numbers too large for a tensor of int64, as those of fresh deals are, become text."""
     return DealNumber(deal) if isinstance(deal, int) and deal < 2**63 else str(deal)
+
+
+def kept(deals: Any) -> Any:
+    """An iterator can be read only once, and cannot be pickled."""
+    return list(deals) if isinstance(deals, Iterator) else deals
+
+
+def with_pool(spec: EnvSpec | None, deals: object) -> EnvSpec | None:
+    """With what `kept` gave, in place of the iterator that the environment was made with."""
+    if spec and isinstance(spec.kwargs.get("deals"), Iterator):
+        spec.kwargs["deals"] = deals
+    return spec
 
 
 def is_fixed(info: object) -> bool:

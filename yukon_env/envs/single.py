@@ -14,7 +14,15 @@ from yukon_env.encodings import OBSERVATION_SIZE, spaces_of
 from yukon_env.engine import ACTIONS, GIVE_UP, HouseRules, rules_of
 from yukon_env.envs.batch import BUSY, Batch
 from yukon_env.envs.episode import ENDS, End, lone_stepper
-from yukon_env.envs.presenting import METADATA, checked_render_mode, draw, info_name, is_fixed
+from yukon_env.envs.presenting import (
+    METADATA,
+    checked_render_mode,
+    draw,
+    info_name,
+    is_fixed,
+    kept,
+    with_pool,
+)
 from yukon_env.errors import whole_number
 from yukon_env.text import one_line
 
@@ -65,6 +73,7 @@ class SolitaireEnv(gymnasium.Env[Array, Any]):
         info: str = "sparse",
         **house_rules: Unpack[HouseRules],
     ) -> None:
+        self._deals = deals = kept(deals)
         self._batch = Batch(
             rules_of(game, mode, **house_rules),
             1,
@@ -91,11 +100,11 @@ class SolitaireEnv(gymnasium.Env[Array, Any]):
         caller = sys._getframe(1)  # noqa: SLF001
         if spec and caller.f_code is gymnasium.make.__code__:
             given = caller.f_locals
-            self._batch.limit_steps(
-                given.get("max_episode_steps") or given["env_spec"].max_episode_steps
-            )
+            limit = given.get("max_episode_steps") or given["env_spec"].max_episode_steps
+            if limit not in (None, -1):
+                self._batch.limit_steps(limit)
             spec.max_episode_steps = self._batch.step_limit
-        self._spec = spec
+        self._spec = with_pool(spec, self._deals)
 
     @property
     def np_random(self) -> np.random.Generator:

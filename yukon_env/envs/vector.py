@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
@@ -11,7 +12,7 @@ from yukon_env.compiled import LAST_SEED, Array, stream_of
 from yukon_env.encodings import spaces_of
 from yukon_env.envs.batch import Batch, Opening, Step
 from yukon_env.envs.episode import ENDS, Autoreset, End
-from yukon_env.envs.presenting import METADATA, checked_render_mode, draw, is_fixed
+from yukon_env.envs.presenting import METADATA, checked_render_mode, draw, is_fixed, kept, with_pool
 from yukon_env.errors import InputError, one_of, quoted
 from yukon_env.position_batch import PositionBatch
 from yukon_env.text import one_line
@@ -55,7 +56,9 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         info: str = "sparse",
         **options: Any,
     ) -> None:
-        autoreset = _autoreset_mode(autoreset_mode)
+        self.autoreset_mode = autoreset = _autoreset_mode(autoreset_mode)
+        self._deals = options["deals"] = kept(options.get("deals"))
+        self._spec: EnvSpec | None = None
         self._batch = Batch.from_options(
             game, num_envs, autoreset=Autoreset[autoreset.name], **options
         )
@@ -67,6 +70,14 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         self.single_observation_space, self.single_action_space = spaces_of(self._batch.rules)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        self._spec = with_pool(spec, self._deals)
 
     def _one_a_game(self, what: str, values: Any) -> list[Any]:
         is_list = isinstance(values, Sequence) and not isinstance(values, str)

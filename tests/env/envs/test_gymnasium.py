@@ -3,6 +3,7 @@
 import contextlib
 import multiprocessing
 import os
+import pickle
 import threading
 
 import gymnasium as gym
@@ -12,7 +13,9 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import ResetNeeded
 from helpers import make, make_vec
 
-from yukon_env import InputError, Position
+from yukon_env import InputError, InputWarning, Position
+from yukon_env.envs import SolitaireEnv
+from yukon_env.wrappers import VectorMoveFeatures
 
 MOVES = Position.deal("yukon", 1).action_mask().tolist()
 
@@ -159,3 +162,49 @@ def test_a_threaded_batch_steps_in_a_forked_child():
     child.join(60)
     child.kill()
     assert child.exitcode == 0
+
+
+class Short(SolitaireEnv):
+    def __init__(self):
+        super().__init__("yukon", max_episode_steps=3)
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        EnvSpec("Mine-v0", SolitaireEnv, kwargs={"game": "yukon", "max_episode_steps": 3}),
+        EnvSpec("Mine-v0", Short),
+        EnvSpec("Mine-v0", lambda: SolitaireEnv("yukon", max_episode_steps=3)),
+    ],
+)
+def test_a_step_limit_of_the_users_own_survives_gym_make(spec):
+    env = gym.make(spec)
+    env.reset(seed=1)
+    assert [env.step(416)[3] for _ in range(3)] == [False, False, True]
+
+
+def test_a_vector_wrapper_keeps_the_masks_of_games_that_were_not_reset():
+    envs = VectorMoveFeatures(make_vec("yukon", 3, vectorization_mode="sync"))
+    envs.reset(seed=0)
+    before, *_, stepped = envs.step(np.zeros(3, int))
+    after, info = envs.reset(options={"reset_mask": np.array([True, False, False])})
+    assert (after[1:] == before[1:]).all()
+    assert (info["action_mask"][1:] == stepped["action_mask"][1:]).all()
+
+
+@pytest.mark.parametrize("build", [make, lambda game, **options: make_vec(game, 1, **options)])
+def test_an_environment_whose_pool_was_a_generator_pickles(build):
+    env = pickle.loads(pickle.dumps(build("yukon", deals=(n for n in [7]))))
+    assert (env.reset()[0] == Position.deal("yukon", 7).observation()).all()
+
+
+def test_a_position_with_other_rules_gets_a_warning():
+    position = Position.deal("alaska", 0)
+    for use in (
+        lambda: make("yukon").reset(options={"position": position}),
+        lambda: make("yukon", deals=[position]),
+    ):
+        with pytest.warns(
+            InputWarning, match="a position of Alaska, standard mode is played as Yukon"
+        ):
+            use()
