@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -79,12 +80,15 @@ def _from_table(path: Path, x: str) -> Iterator[_Curve]:
         raise InputError(f"{path}: {error}") from None
     if rows is None or (rows and not {x, "win_rate"}.issubset(rows[0].cells)):
         raise InputError(f"{path} must have a header with `{x}` and `win_rate`")
-    curves = defaultdict(list)
+    curves, spellings = defaultdict(list), dict[str, str]()
     for line, cells, _ in (row for row in rows if not row.says_total):
         where = f"line {line} of {path}"
         game, name, seed = (cells.get(key, "") for key in ("game", "name", "seed"))
         point = _number(where, cells[x], x, 1e18), _number(where, cells["win_rate"], "win_rate", 1)
-        curves[game.lower(), name or path.stem, seed].append(point)
+        name = spellings.setdefault(
+            unicodedata.normalize("NFKC", name).casefold().rstrip("."), name
+        )
+        curves[game.lower(), name or path.stem, seed.removesuffix(".0")].append(point)
     if not curves:
         raise InputError(f"{path} has no row under its header")
     for (game, name, seed), points in curves.items():

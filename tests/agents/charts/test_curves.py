@@ -47,3 +47,8 @@ def test_only_different_seeds_are_called_seeds(yukon):
     for seed in (0, 1):
         train(steps=1, seed=seed, run=f"runs/sweep/wide-seed-{seed}")
     assert legend(sorted(Path("runs").iterdir())) == ["sweep: wide (2 seeds)", "runs/1", "runs/2"]
+
+
+def test_a_name_typed_in_two_ways_is_one_curve(yukon):
+    Path("c.csv").write_text("name,seed,steps,win_rate\nMine,0,10,0.1\nMINE.,0.0,20,0.2\n")
+    assert legend("c.csv") == ["Mine"]
