@@ -17,7 +17,7 @@ from timing import YUKON, compare, run, seconds
 ROOT = Path(__file__).parents[1]
 SOLVED = {"russian": 2000, "alaska": 150, "yukon": 60}
 PLANNED = {"russian": 40, "alaska": 4, "yukon": 3}
-ROUNDS = {"steps": 101, "solver": 21, "planner": 11, "training": 3, "two workers": 3}
+ROUNDS = {"steps": 101, "solver": 21, "planner": 11, "training": 7, "two workers": 3}
 FIRST_USES = {
     "hint": "hint --game alaska --deals 1",
     "evaluate": "evaluate --agent ppo --deals 0:100",

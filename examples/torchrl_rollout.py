@@ -3,7 +3,8 @@
 import gymnasium as gym
 import torch
 from tensordict.nn import InteractionType, TensorDictModule
-from torchrl.envs import GymEnv, GymWrapper
+from torchrl.data import Binary, Composite
+from torchrl.envs import GymEnv, GymWrapper, default_info_dict_reader
 from torchrl.modules import MaskedCategorical, ProbabilisticActor
 
 import yukon_env  # noqa: F401
@@ -19,12 +20,14 @@ actor = ProbabilisticActor(
     distribution_class=MaskedCategorical,
     default_interaction_type=InteractionType.RANDOM,
 )
-one = GymEnv("AlaskaSolitaire-v0", categorical_action_encoding=True)
+one = GymEnv("AlaskaSolitaire-v0", illegal="raise", categorical_action_encoding=True)
 batch = GymWrapper(
-    gym.make_vec("AlaskaSolitaire-v0", 8, autoreset_mode="disabled"),
+    gym.make_vec("AlaskaSolitaire-v0", 8, illegal="raise", autoreset_mode="disabled"),
     categorical_action_encoding=True,
 )
 for env in (one, batch):
-    env.auto_register_info_dict()
+    mask = Binary(shape=(*env.batch_size, 417), dtype=torch.int8)
+    spec = Composite(action_mask=mask, shape=env.batch_size)
+    env.set_info_dict_reader(default_info_dict_reader(["action_mask"], spec))
     steps = env.rollout(200, actor, break_when_any_done=False)
     print(f"{steps['next', 'done'].sum()} games ended")

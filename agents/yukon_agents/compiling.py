@@ -4,7 +4,6 @@ import importlib
 from concurrent import futures
 from pathlib import Path
 
-import yukon_agents
 import yukon_env
 from yukon_agents.evaluation.workers import Workers
 from yukon_agents.support.console import progress_bar, say
@@ -14,8 +13,7 @@ from yukon_env.errors import WorkError
 
 def import_kernels() -> None:
     """Fill `KERNELS`. Importing only the modules that define one leaves out torch."""
-    for package in (yukon_env, yukon_agents):
-        root = Path(package.__path__[0])
+    for root in (Path(yukon_env.__path__[0]), Path(__file__).parent):
         for file in sorted(root.rglob("*.py")):
             if b"\n@kernel" in file.read_bytes():
                 parts = file.relative_to(root.parent).with_suffix("").parts

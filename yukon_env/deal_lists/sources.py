@@ -132,7 +132,7 @@ def rules_for(
     is_list = (
         isinstance(deals, Iterable)
         and not isinstance(deals, str | range)
-        and getattr(deals, "ndim", 1)
+        and getattr(deals, "ndim", None) != 0
     )
     items: Any = deals if is_list else [deals]
     return next((item.rules for item in items if isinstance(item, Position)), named), deals
