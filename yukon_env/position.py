@@ -26,7 +26,6 @@ from yukon_env.engine import (
     mask_rows,
     numbered_states,
     play,
-    pysol_layout,
     redeal_rows,
     rules_of,
 )
@@ -58,8 +57,8 @@ def _play_if_legal(states: Vector[State], action: int) -> bool:
 
 def named_state(rules: Rules, deal: Span) -> Array:
     """A `STATE` array of one deal."""
-    if deal.kind == "pysol":
-        return layout_states(rules, [pysol_layout(deal.numbers[0])])
+    if deal.kind != "own":
+        return layout_states(rules, [deal.layout(deal.numbers[0])])
     return numbered_states(rules, deal.numbers)
 
 

@@ -18,7 +18,6 @@ from yukon_env.engine import (
     layout_of,
     numbered_states,
     packed_states,
-    pysol_layout,
 )
 from yukon_env.errors import InputError, warn
 from yukon_env.text import DealName, Span, span_of
@@ -87,11 +86,14 @@ class Chunk(NamedTuple):
         """The deals in order, as lists of our own numbers and as packed layouts."""
         offset = 0
         for kind, spans in itertools.groupby(self.names.spans, lambda span: span.kind):
-            numbers = [number for span in spans for number in span.numbers]
+            numbers, sort = (
+                [number for span in spans for number in span.numbers],
+                Span(kind, range(0)),
+            )
             if kind == "own":
                 yield numbers
-            elif kind == "pysol":
-                yield b"".join(pysol_layout(number).pack() for number in numbers)
+            elif not sort.is_given:
+                yield b"".join(sort.layout(number).pack() for number in numbers)
             else:
                 start, offset = offset, offset + PACKED_SIZE * len(numbers)
                 yield self.packed[start:offset]
@@ -159,7 +161,9 @@ class DealList:
         """The deals as kernels draw from them, and the name of each row of the pool's layouts."""
         laid_out = DealNames([span for span in self.names.spans if span.kind != "own"])
         if len(laid_out) > _MOST_LAID_OUT:
-            raise InputError(f"a pool holds at most {_MOST_LAID_OUT:,} PySolFC deals and positions")
+            raise InputError(
+                f"a pool holds at most {_MOST_LAID_OUT:,} PySolFC deals, sealed deals and positions"
+            )
         runs, end, row = [], 0, 0
         for kind, numbers in self.names.spans:
             end += len(numbers)

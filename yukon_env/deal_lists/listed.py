@@ -7,14 +7,15 @@ from yukon_env.errors import InputError, quoted, warn
 from yukon_env.text import Row, Span, names_deals, parse_spans, read_table
 
 _DEAL_HEADINGS = ("deal", "deal number", "deal_number", "deals", "number", "seed")
-_COMMENT = re.compile(r"(?<![:\w])#.*|(?<=\d)#.*|//.*")
+# A sealed deal's key may hold any mark, so it is matched first, and kept.
+_COMMENT = re.compile(r"((?i:sealed):\S*)|(?<![:\w])#.*|(?<=\d)#.*|//.*")
 # Pandas saves 3 as 3.0 in a column that has a gap. Beyond 15 digits it may have rounded it.
 _WHOLE_FLOAT = re.compile(r"^(\d{1,15})\.0+$")
 
 
 def _spans(line: int, text: str, is_alone: bool = False) -> list[Span]:
     try:
-        spans = parse_spans(_WHOLE_FLOAT.sub(r"\1", _COMMENT.sub("", text).strip() or text))
+        spans = parse_spans(_WHOLE_FLOAT.sub(r"\1", _COMMENT.sub(r"\1", text).strip() or text))
         if len(spans) > 1 and not is_alone:
             raise InputError(
                 f"{quoted(text)} is more than one number; write one deal a line, with no comma in "
@@ -43,7 +44,7 @@ def _from_table(rows: list[Row]) -> list[Span]:
 def _from_list(lines: list[str]) -> list[Span]:
     """One name a line, or a list on one line. Titles may lead."""
     texts = {
-        n: re.split(r"[,;\t]", _COMMENT.sub("", line)) for n, line in enumerate(lines, start=1)
+        n: re.split(r"[,;\t]", _COMMENT.sub(r"\1", line)) for n, line in enumerate(lines, start=1)
     }
     cells = {n: [each for cell in row if (each := cell.strip(' "'))] for n, row in texts.items()}
     filled = [

@@ -36,6 +36,7 @@ from yukon_env.engine.deals import (
     numbered_states,
     packed_states,
     pysol_layout,
+    sealed_layout,
 )
 from yukon_env.engine.determinisation import exchange, redeal
 from yukon_env.engine.history import offer, remember, without_repeats

@@ -1,5 +1,7 @@
 """From a deal's number or layout to its state, and streams of deals."""
 
+import hashlib
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -157,4 +159,12 @@ def pysol_layout(number: int) -> Layout:
         [13 * SUITS.index(card.suit_s()) + card.rank - 1 for card in column]
         for column in game.board.columns.cols
     ]
+    return Layout(columns, OPENING_FACE_DOWN, [0] * 4)
+
+
+def sealed_layout(key: str, number: int) -> Layout:
+    """Each deal is hashed apart, so that knowing some tells nothing of the key or of the others."""
+    digest = hashlib.shake_256(f"{key}:{number}".encode()).digest(8 * CARDS)
+    deck = iter(np.frombuffer(digest, ">u8").argsort(kind="stable").tolist())
+    columns = [list(itertools.islice(deck, height)) for height in OPENING_HEIGHTS]
     return Layout(columns, OPENING_FACE_DOWN, [0] * 4)

@@ -64,7 +64,7 @@ class RuleOptions:
 @dataclass(frozen=True, kw_only=True)
 class DealOptions:
     deals: Annotated[
-        str | None, Parameter(help="Such as 42, 0:1000, pysol:42, validation or test.")
+        str | None, Parameter(help="Such as 42, 0:1000, pysol:42, validation, test or sealed:KEY.")
     ] = None
     count: Annotated[int | None, whole("Use only this many deals.")] = None
     file: DealFile = None

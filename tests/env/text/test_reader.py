@@ -1,4 +1,5 @@
 import contextlib
+import hashlib
 import json
 import random
 import subprocess
@@ -10,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from plain_rules import PlainGame
 
-from yukon_env import InputError, Position
-from yukon_env.deal_lists import LARGEST_FILE
+from yukon_env import InputError, Position, positions
+from yukon_env.deal_lists import LARGEST_FILE, deal_list
 from yukon_env.engine import NAMES
 from yukon_env.render import as_text
 from yukon_env.text import one_line, parse_position, read_layouts
@@ -358,3 +359,26 @@ def test_what_a_cell_holds_never_hides_a_deal(yukon, text):
 def test_a_row_that_is_no_deal_is_refused_by_its_line(yukon, text, cause):
     Path("deals.csv").write_text(text)
     assert cause in yukon.error("show --file deals.csv")
+
+
+@pytest.mark.parametrize("key", ["k", "2024", "Two words, #1//", "é:x"])
+def test_any_text_names_sealed_deals(yukon, key):
+    deals = list(deal_list(f"sealed:{key}", 3).names)
+    assert deals == [f"sealed:{key}:{number}" for number in range(3)]
+    assert list(deal_list(f"sealed:{key}:1:3,7").names) == [*deals[1:], 7]
+    assert len(deal_list(f"sealed:{key}")) == 10**6
+    shown = [str(each) for each in positions("yukon", deals)]
+    assert len({*shown, str(Position.deal("yukon", f"sealed:{key}x:0"))}) == 4
+    assert str(Position.deal("yukon", deals[2])) == shown[2]
+
+
+def test_a_sealed_deal_is_dealt_as_the_manual_says(yukon):
+    digest = hashlib.shake_256(b"a#1:7").digest(8 * 52)
+    deck = sorted(range(52), key=lambda card: digest[8 * card : 8 * card + 8])
+    Path("deals.txt").write_text("sealed:a#1:7  # a note\n")
+    [position] = positions("russian", "deals.txt")
+    assert [card for column in position.layout().columns for card in column] == deck
+    assert position.face_down == 21
+    for name in ("sealed:", "sealed:a:1:2:3", "sealed:a:1000000"):
+        with pytest.raises(InputError, match=r"cannot be a key|999,999"):
+            deal_list(name)
