@@ -6,7 +6,7 @@ from typing import Self, Unpack
 import numpy as np
 
 from yukon_env.compiled import Array, Vector, kernel, stream_of
-from yukon_env.encodings import observed, read_views
+from yukon_env.encodings import checked_masks, observed, read_views
 from yukon_env.engine import (
     ACTIONS,
     DECK,
@@ -210,9 +210,15 @@ class Position:
         moves = np.empty(MAX_MOVES, np.int16)
         return sorted(moves[: _legal_moves(self._state, moves)].tolist())
 
-    def legal_moves(self) -> list[str]:
-        """Every legal move as text, in the order of `legal_actions`."""
-        return [MOVE_NAMES[action] for action in self.legal_actions()]
+    def legal_moves(self, mask: Array | None = None) -> list[str]:
+        """Every legal move as text, in the order of `legal_actions`.
+
+        Args:
+            mask: Keep only the moves that it offers. A player should pass the one that it was
+                given, as a game's mask also forbids moves that bring back an earlier position.
+        """
+        offered = np.ones(ACTIONS, np.bool_) if mask is None else checked_masks(mask, 1)[0]
+        return [MOVE_NAMES[action] for action in self.legal_actions() if offered[action]]
 
     def observation(self) -> Array:
         """What an environment that starts here shows: uint8 of shape (163,)."""

@@ -1,6 +1,7 @@
-"""Gymnasium wrappers that show a game as a one-hot vector, or as features of its moves."""
+"""Gymnasium wrappers that show a game as a one-hot vector, as features of its moves, or as text."""
 
-from typing import TYPE_CHECKING, Any
+import string
+from typing import TYPE_CHECKING, Any, cast
 
 import gymnasium
 import numpy as np
@@ -11,11 +12,14 @@ from gymnasium.vector.utils import batch_space
 
 from yukon_env.compiled import Array
 from yukon_env.encodings import OBSERVATION_SIZE, Encoded, encode, read_views, rules_in, spaces_of
-from yukon_env.engine import ACTIONS
+from yukon_env.engine import ACTIONS, GIVE_UP, layout_of
+from yukon_env.errors import InputError, quoted
+from yukon_env.text import instructions, question, read_reply, table_text
 
-__all__ = ["MoveFeatures", "OneHot", "VectorMoveFeatures", "VectorOneHot"]
+__all__ = ["MoveFeatures", "OneHot", "Text", "VectorMoveFeatures", "VectorOneHot"]
 
 Info = dict[str, Any]
+_LONGEST_PROMPT, _LONGEST_REPLY = 2**13, 2**16
 # It is generic only from Gymnasium 1.4.
 if TYPE_CHECKING:
     _VectorBase = VectorWrapper[Array, Array, Array]
@@ -159,3 +163,63 @@ class VectorMoveFeatures(_VectorWrapper):
     """
 
     _encoding = "move_features"
+
+
+class Text(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
+    """Observations are prompts, and an action is a whole reply, of which the last move counts.
+
+    `reset` gives the rules and the table, and `step` the table. Both end in a line such as
+    `Legal moves: 8S>7, AS>F`. A reply with no move on offer is an illegal action, and the next
+    prompt says what was wrong. The reply `resign` ends the game as `resigned`.
+
+    Args:
+        env: An environment from `gym.make`.
+    """
+
+    def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
+        RecordConstructorArgs.__init__(self)
+        super().__init__(env)
+        self._rules, self._playing = rules_in(env.observation_space), False
+        self.observation_space = gymnasium.spaces.Text(_LONGEST_PROMPT, charset=string.printable)
+        self.action_space = gymnasium.spaces.Text(
+            _LONGEST_REPLY, min_length=0, charset=string.printable
+        )
+
+    def _show(self, observation: Any, info: Info, complaint: str = "") -> str:
+        self._mask = info["action_mask"].copy()
+        self._layout = layout_of(read_views(self._rules, observation, self._mask).states[0])
+        self._offered = np.flatnonzero(self._mask).tolist()
+        return question(self._rules, self._layout, self._offered, complaint)
+
+    def _closing(self, end: object) -> str:
+        self._playing = False
+        return f"{table_text(self._rules, self._layout)}The game is {end}.\n"
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[str, Info]:
+        """Start a game. The same seed gives the same one, as a group of rollouts needs."""
+        observation, info = self.env.reset(seed=seed, options=options)
+        self._playing = True
+        return instructions(self._rules) + self._show(observation, info), info
+
+    def step(self, action: str) -> tuple[str, Any, bool, bool, Info]:
+        """Play the move of a reply."""
+        if not self._playing:
+            raise ResetNeeded("no game is in progress; call reset() first")
+        if not isinstance(action, str | None):
+            raise InputError(f"an action must be a reply as text, not {quoted(action)}")
+        try:
+            move, complaint = read_reply(action, self._rules, self._layout, self._offered), ""
+        except InputError as error:
+            # While a move is on offer, giving up is illegal, and the environment treats it so.
+            move, complaint = GIVE_UP, str(error)
+        if move not in self._offered and not complaint:
+            ended = {"illegal_action": False, "is_success": False, "end": "resigned"}
+            return self._closing("lost"), 0.0, True, False, {"action_mask": self._mask, **ended}
+        try:
+            observation, reward, terminated, truncated, info = self.env.step(cast(Any, move))
+        except InputError:
+            raise InputError(f"the reply was not played: {complaint}") from None
+        prompt = self._show(observation, info, complaint)
+        if terminated or truncated:
+            prompt = self._closing("won" if info.get("is_success") else "lost")
+        return prompt, reward, terminated, truncated, info

@@ -4,6 +4,7 @@ from yukon_env.engine import FOUNDATION, NAMES, TO_EMPTY, Layout, Rules
 
 
 def why_illegal(rules: Rules, layout: Layout, action: int) -> str:
+    """Empty if it is legal."""
     card, destination = divmod(action, 8)
     name, (suit, rank), columns = NAMES[card], divmod(card, 13), layout.hidden().columns
     source = next((index for index, column in enumerate(columns) if card in column), FOUNDATION)
@@ -17,12 +18,12 @@ def why_illegal(rules: Rules, layout: Layout, action: int) -> str:
         return "only the top card of a foundation may come back"
     if destination == FOUNDATION:
         needed = 13 * suit + layout.foundation[suit]
-        return (
-            f"{name} is covered"
-            if card == needed
-            else f"that foundation needs {NAMES[needed]} next"
-        )
-    if not columns[destination] and not TO_EMPTY[rules.code] >> card & 1:
-        return "only a King may go to an empty column"
+        if card != needed:
+            return f"that foundation needs {NAMES[needed]} next"
+        return "" if columns[source][-1] == card else f"{name} is covered"
+    if not columns[destination]:
+        return "" if TO_EMPTY[rules.code] >> card & 1 else "only a King may go to an empty column"
+    if rules.goes_on(card, columns[destination][-1]):
+        return ""
     top = NAMES[columns[destination][-1]]
     return f"{name} does not go on {top}; a card goes on {rules.parents_in_words()}"
