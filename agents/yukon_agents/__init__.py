@@ -12,9 +12,11 @@ if TYPE_CHECKING:
     from yukon_agents.charts.curves import plot
     from yukon_agents.evaluation.api import evaluate, solve
     from yukon_agents.evaluation.report import Report, Verdicts
+    from yukon_agents.evaluation.verification import Verification, verify
     from yukon_agents.networks import Network, Prediction, load_network
     from yukon_agents.players.base import Player
     from yukon_agents.players.loading import LoadedPlayer, load_player
+    from yukon_agents.players.text import TextPlayer
     from yukon_agents.playing.server import play
     from yukon_agents.training.api import train
     from yukon_agents.training.run import Run, load_run
@@ -23,9 +25,10 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Difficulty", "Exported", "Hint", "Hints", "LoadedPlayer", "Network", "Player", "Prediction",
-    "Replay", "Report", "RewardFunction", "Run", "SolitaireVecEnv", "Sweep", "Transitions",
-    "Verdicts", "benchmark", "difficulty", "evaluate", "export", "hint", "load_network",
-    "load_player", "load_run", "play", "plot", "replay", "solve", "train",
+    "Replay", "Report", "RewardFunction", "Run", "SolitaireVecEnv", "Sweep", "TextPlayer",
+    "Transitions", "Verdicts", "Verification", "benchmark", "difficulty", "evaluate", "export",
+    "hint", "load_network", "load_player", "load_run", "play", "plot", "replay", "solve", "train",
+    "verify",
 ]  # fmt: skip
 
 # Imported on first use: the command line must start fast, and only training needs torch.
@@ -38,9 +41,11 @@ _HOMES = {
     "analysis.replays.api": ("Replay", "replay"),
     "evaluation.api": ("evaluate", "solve"),
     "evaluation.report": ("Report", "Verdicts"),
+    "evaluation.verification": ("Verification", "verify"),
     "networks": ("Network", "Prediction", "load_network"),
     "players.base": ("Player",),
     "players.loading": ("LoadedPlayer", "load_player"),
+    "players.text": ("TextPlayer",),
     "playing.server": ("play",),
     "training.api": ("train",),
     "training.run": ("Run", "load_run"),

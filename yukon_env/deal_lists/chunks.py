@@ -11,6 +11,7 @@ import numpy as np
 
 from yukon_env.compiled import Array, stream_of
 from yukon_env.engine import (
+    DEAL_SETS,
     PACKED_SIZE,
     Layout,
     Pool,
@@ -42,6 +43,16 @@ class DealNames:
 
     def __iter__(self) -> Iterator[DealName]:
         return (span.name(number) for span in self.spans for number in span.numbers)
+
+    def name(self) -> str | None:
+        """As `deals=` takes it, if they are one run of deals that have names."""
+        if len(self.spans) != 1 or (span := self.spans[0]).is_given:
+            return None
+        kind, start, stop = span.kind, span.numbers.start, span.numbers.stop
+        for name, held in DEAL_SETS.items():
+            if kind == "own" and start in held and stop <= held.stop:
+                return f"{name}:{start - held.start}:{stop - held.start}"
+        return f"{span.name(start)}:{stop}"
 
     @functools.cached_property
     def _sorted(self) -> list[tuple[str, int, int]]:
@@ -120,9 +131,9 @@ class Chunk(NamedTuple):
 class DealList:
     """Deals with their cards. `spool` holds the packed layouts of the given positions, in order."""
 
-    def __init__(self, spans: list[Span], identity: str, spool: IO[bytes] | None = None) -> None:
+    def __init__(self, spans: list[Span], spool: IO[bytes] | None = None) -> None:
         self.names = DealNames(spans)
-        self.identity = identity  # equal for equal lists
+        self.spans_as_given = spans  # with the empty ones that `count` leaves
         self.rules: list[Rules] = []  # of the `Position`s in it, each once
         self._spool = spool
         if spool:

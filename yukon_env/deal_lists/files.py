@@ -20,7 +20,7 @@ from yukon_env.text import (
 )
 
 LARGEST_FILE = 2**30
-ROWS_FORMAT = 2
+ROWS_FORMAT = 3
 
 Entry = tuple[Span, Layout | None]  # the layout is there if the name does not give it
 

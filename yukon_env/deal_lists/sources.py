@@ -1,7 +1,6 @@
 """From whatever a user passes as `deals` to a list of deals."""
 
 import contextlib
-import hashlib
 import itertools
 import os
 import tempfile
@@ -23,12 +22,6 @@ Deals = int | str | os.PathLike[str] | Position | Iterable[int | str | Position]
 _SPOOL_IN_MEMORY = 2**20
 
 
-def _identity(spans: list[Span]) -> str:
-    # Result files of every format hold a digest of this very text.
-    texts = (f"Chunk(kind={kind!r}, numbers={numbers!r}, packed=b'')" for kind, numbers in spans)
-    return f"[{', '.join(texts)}]"
-
-
 def _require_count(count: int | None, available: int) -> None:
     if count and count > available:
         raise InputError(f"count is {count:,}, but only {available:,} deals are given")
@@ -38,35 +31,33 @@ def _require_count(count: int | None, available: int) -> None:
 
 def _named(text: str, count: int | None) -> DealList:
     given = parse_spans(text, count)
-    available = len(DealList(given, ""))
+    available = len(DealList(given))
     _require_count(count, available)
     spans, left = [], count or available
     for kind, numbers in given:
         spans.append(Span(kind, numbers[:left]))
         left -= len(spans[-1].numbers)
-    return DealList(spans, _identity(spans))
+    return DealList(spans)
 
 
 def _collected(entries: Iterable[Entry], count: int | None) -> DealList:
     """Read the entries through first, so that a bad one is refused before any work is done."""
     spans: list[Span] = []
-    digest, total = hashlib.sha256(), 0
+    total = 0
     with contextlib.ExitStack() as on_failure:
         spool = on_failure.enter_context(tempfile.SpooledTemporaryFile(_SPOOL_IN_MEMORY))
         for (kind, numbers), layout in entries:
             numbers = numbers[: count - total] if count else numbers
             total += len(numbers)
             if layout:
-                spool.write(packed := layout.pack())
-                digest.update(packed)
+                spool.write(layout.pack())
             if spans and (spans[-1].kind, spans[-1].numbers.stop) == (kind, numbers.start):
                 numbers = range(spans.pop().numbers.start, numbers.stop)
             spans.append(Span(kind, numbers))
             if total == count:
                 break
         _require_count(count, total)
-        names = "" if spans == [Span("file", range(1, total + 1))] else _identity(spans)
-        deals = DealList(spans, names + (digest.hexdigest() if spool.tell() else ""), spool)
+        deals = DealList(spans, spool)
         on_failure.pop_all()
     return deals
 

@@ -11,16 +11,20 @@ from typing import Any
 from yukon_env.errors import InputError, warn
 
 LONGEST_ROW = 2**16
+_LONGEST_RESULT = 2**28
 
 
 def _lines(file: io.TextIOWrapper, path: Path, largest: int, longest: int) -> Iterator[str]:
     size = 0  # A pipe has no size, so count as it is read.
     for number, line in enumerate(iter(lambda: file.readline(longest + 1), ""), start=1):
+        # A row of results may hold all of a language model's replies.
+        limit = _LONGEST_RESULT if line.startswith('{"') else longest
+        line += "" if line.endswith("\n") else file.readline(max(limit + 1 - len(line), 0))
         size += len(line)
         if size > largest:
             raise InputError(f"{path} is larger than the limit of {largest:,} bytes")
-        if len(line := line.removesuffix("\n")) > longest:
-            raise InputError(f"line {number} of {path} is longer than {longest:,} characters")
+        if len(line := line.removesuffix("\n")) > limit:
+            raise InputError(f"line {number} of {path} is longer than {limit:,} characters")
         yield line
 
 

@@ -1,13 +1,14 @@
 """`benchmark`: the same players on the `test` deals of each game, and one chart."""
 
+import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
 from yukon_agents.charts.benchmark import draw_benchmark
 from yukon_agents.charts.figure import require_chart_path
-from yukon_agents.evaluation.api import Players, find_players
 from yukon_agents.evaluation.bulk import run_job
+from yukon_agents.evaluation.choosing import Players, find_players, luck_plans
 from yukon_agents.evaluation.earlier_files import as_begun, usual_players
 from yukon_agents.evaluation.job import Job
 from yukon_agents.evaluation.report import Report
@@ -31,6 +32,7 @@ def benchmark(
     mode: str = "standard",
     count: int | None = None,
     full: bool = False,
+    luck: bool = False,
     to: PathLike | None = None,
     rows: PathLike | None = None,
     seed: int = 0,
@@ -52,6 +54,7 @@ def benchmark(
         game: One game or several. By default, all three.
         count: How many deals of each game. By default 4,000 of Russian and 300 of the others.
         full: Use the deal counts of the published table.
+        luck: As in `evaluate`. Russian's lost deals are then played too.
         to: A `.png`, `.svg` or `.pdf` file for the chart.
         rows: A folder for each game's rows, with which the same call carries on.
 
@@ -70,13 +73,16 @@ def benchmark(
         specs, methods = find_players(given, finder)
         if any(spec.recording for spec in specs):
             raise InputError("recorded games have deals of their own; compare them with evaluate")
-        jobs.append((Job(rules, max_states, specs, seed, name in MOSTLY_LOST), methods))
+        jobs.append(
+            (Job(rules, max_states, specs, seed, name in MOSTLY_LOST and not luck), methods)
+        )
     if to is not None:
         require_chart_path(to)
     for job, methods in jobs:
         name, counts = job.rules.game, FULL_BENCHMARK if full else QUICK_BENCHMARK
         deals = deal_list("test", counts[name] if count is None else count)
-        begun = as_begun(_rows_file(rows, name), job, deals)
+        plans = luck_plans(job.rules, job.players, deals.names, False, True) if luck else ()
+        begun = as_begun(_rows_file(rows, name), dataclasses.replace(job, luck=plans), deals)
         outcomes = run_job(begun, deals, Workers(workers, cluster), _rows_file(rows, name))
         reports[name] = Report(begun, methods, deals.names, outcomes)
     if to is not None:

@@ -12,9 +12,8 @@ from typing import Any, NamedTuple, Unpack
 import gymnasium
 import numpy as np
 
-from yukon_agents.evaluation.api import deals_for, find_players
+from yukon_agents.evaluation.choosing import chosen_rules, deals_for
 from yukon_agents.evaluation.job import Job
-from yukon_agents.evaluation.play import ABANDONED
 from yukon_agents.evaluation.workers import Workers, map_chunks
 from yukon_agents.players.loading import Normalizer, PlayerFinder, PlayerSource, PlayerSpec
 from yukon_agents.storage.files import PathLike, replace_file, require_output, writing
@@ -24,9 +23,9 @@ from yukon_agents.support.isolation import own_random_state
 from yukon_agents.support.limits import CEILING_STATES
 from yukon_env import Position, PositionBatch
 from yukon_env.compiled import Array
-from yukon_env.deal_lists import Chunk, Deals, rules_for
+from yukon_env.deal_lists import Chunk, Deals
 from yukon_env.engine import ENV_IDS, GIVE_UP, HouseRules, Rules
-from yukon_env.envs import End, SolitaireEnv
+from yukon_env.envs import ENDS, End, SolitaireEnv
 from yukon_env.errors import InputError, one_of, quoted
 
 # Format 2 adds the house rules, so a dataset that has none is written as format 1.
@@ -113,7 +112,7 @@ class _Recorder:
                 job.max_states if self.labels else None,
             )
             if ends[index] == End.WON
-            or (not player.is_solver and (lines.lengths[index] or ends[index] != ABANDONED))
+            or (not player.is_solver and (lines.lengths[index] or ends[index] < len(ENDS)))
             else None
             for index, name in enumerate(chunk.names)
         ]
@@ -256,10 +255,10 @@ def export(
         labels: Add the true position at each step, and the moves that keep the deal winnable.
             Both see every card. `max_states` is the solver's limit for each move.
     """
-    rules, deals = rules_for(deals, count, game, mode, **house_rules)
+    rules, deals = chosen_rules(agent, deals, count, game, mode, **house_rules)
     reward = one_of("reward", reward, ("win", "progress"))
     finder = PlayerFinder(rules, effort, allow_pickle, allow_import, normalizer, include_helped)
-    job = Job(rules, max_states, find_players([agent], finder)[0], seed)
+    job = Job(rules, max_states, [finder.find(agent)], seed)
     listed, where = (
         deals_for(job.players, rules, deals, file, count),
         Workers(workers, cluster).suited_to(job.players),

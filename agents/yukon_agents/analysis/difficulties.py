@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Unpack
 
-from yukon_agents.evaluation.api import chosen_deals
 from yukon_agents.evaluation.bulk import run_job
+from yukon_agents.evaluation.choosing import chosen_deals
 from yukon_agents.evaluation.job import Job, Outcomes
 from yukon_agents.evaluation.report import DealResults
 from yukon_agents.evaluation.summary import solve_summary

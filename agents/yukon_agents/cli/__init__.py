@@ -37,8 +37,9 @@ def _app() -> App:
         result_action="return_value",
         version=_version,
     )
-    commands: tuple[Callable[..., None], ...] = (
+    commands: tuple[Callable[..., int | None], ...] = (
         measuring.evaluate,
+        measuring.verify,
         measuring.benchmark,
         measuring.solve,
         measuring.difficulty,
@@ -74,7 +75,7 @@ def _cause(error: Exception) -> str | None:
 
 def _run(arguments: Sequence[str] | None) -> int:
     try:
-        _app()(arguments, exit_on_error=False, print_error=False)
+        status = _app()(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
@@ -86,7 +87,7 @@ def _run(arguments: Sequence[str] | None) -> int:
             raise
         say(f"yukon: error: {cause}")
         return _FAILED
-    return 0
+    return int(status or 0)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -14,6 +14,8 @@ from yukon_agents.cli.options import (
     USUAL_PLAYERS,
     AsJson,
     DealOptions,
+    FilesGame,
+    FilesMode,
     Game,
     MaxStates,
     Mode,
@@ -85,9 +87,9 @@ def show(
 def replay(
     *,
     to: Annotated[Path, Parameter(help="A .html or .gif file.")],
-    game: Annotated[str | None, Parameter(help="russian (the default), alaska or yukon.")] = None,
+    game: FilesGame = None,
     agent: Annotated[str | None, Parameter(help="Who plays; planner by default.")] = None,
-    mode: Annotated[str | None, Parameter(help="standard, thoughtful or open.")] = None,
+    mode: FilesMode = None,
     rules: RuleOptions = OWN_RULES,
     source: DealOptions = NO_DEALS,
     saved: Annotated[

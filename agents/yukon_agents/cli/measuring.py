@@ -15,6 +15,8 @@ from yukon_agents.cli.options import (
     AllowImport,
     AsJson,
     DealOptions,
+    FilesGame,
+    FilesMode,
     Game,
     MaxStates,
     Mode,
@@ -38,11 +40,12 @@ if TYPE_CHECKING:
 
 _PLAYERS = (
     "random, greedy, ppo, ppo-graph, search, planner, solver, a run, module:name, "
-    "or a file from play."
+    "or a file of games."
 )
 IncludeHelped = Annotated[
     bool, Parameter(help="Count a person's games that had an undo, a hint or the agent's help.")
 ]
+Luck = Annotated[bool, Parameter(help="Also give each win rate with the luck taken out.")]
 Agents = Annotated[
     list[str] | None,
     Parameter(help=f"{_PLAYERS} Repeat it for more players. NAME=A,B,C is seeds of one method."),
@@ -51,9 +54,9 @@ Agents = Annotated[
 
 def evaluate(
     *,
-    game: Game = "russian",
+    game: FilesGame = None,
     agent: Agents = None,
-    mode: Mode = "standard",
+    mode: FilesMode = None,
     rules: RuleOptions = OWN_RULES,
     source: DealOptions = NO_DEALS,
     players: PlayerOptions = USUAL_PLAYERS,
@@ -64,6 +67,14 @@ def evaluate(
     winnable_only: Annotated[
         bool, Parameter(help="Count deals proved lost as lost, without playing them.")
     ] = False,
+    luck: Luck = False,
+    illegal: Annotated[
+        str | None, Parameter(help="What your player's illegal move does: raise, or lose its game.")
+    ] = None,
+    repeatable: Annotated[
+        bool | None,
+        Parameter(negative="--no-repeatable", help="Whether it may replay a game of --out."),
+    ] = None,
     include_helped: IncludeHelped = False,
     batch: Annotated[int | None, whole("Games played side by side.")] = None,
     where: WorkerOptions = ALL_CORES,
@@ -82,6 +93,9 @@ def evaluate(
             resign=resign,
             max_states=max_states,
             winnable_only=winnable_only,
+            luck=luck,
+            illegal=illegal,
+            repeatable=repeatable,
             include_helped=include_helped,
             batch=batch,
             out=out,
@@ -93,6 +107,28 @@ def evaluate(
         print(f"\nTo see a winnable deal that was lost: {printable(command)}")
 
 
+def verify(
+    file: Annotated[Path, Parameter(help="A .jsonl file of rows.")],
+    /,
+    *,
+    game: FilesGame = None,
+    mode: FilesMode = None,
+    rules: RuleOptions = OWN_RULES,
+    max_states: Annotated[int | None, whole("The solver's limit. By default the file's.")] = None,
+    where: WorkerOptions = ALL_CORES,
+    as_json: AsJson = False,
+) -> int:
+    """Check anyone's file of games, without running their code. Status 1 if something is wrong.
+
+    Example: yukon verify games.jsonl
+    """
+    result = agents.verify(
+        file, game=game, mode=mode, max_states=max_states, **keywords(rules, where)
+    )
+    print_result(result, as_json)
+    return 0 if result.ok else 1
+
+
 def benchmark(
     *,
     game: Annotated[list[str] | None, Parameter(help="One game. All three by default.")] = None,
@@ -101,6 +137,7 @@ def benchmark(
     rules: RuleOptions = OWN_RULES,
     count: Annotated[int | None, whole("How many test deals of each game.")] = None,
     full: Annotated[bool, Parameter(help="The deal counts of the published table.")] = False,
+    luck: Luck = False,
     players: PlayerOptions = USUAL_PLAYERS,
     max_states: MaxStates = CEILING_STATES,
     where: WorkerOptions = ALL_CORES,
@@ -114,7 +151,7 @@ def benchmark(
 
     Example: yukon benchmark --to benchmark.png
     """
-    options = keywords(rules, players, where)
+    options = keywords(rules, players, where, luck=luck)
     options |= {k: v for k, v in (("game", game), ("players", agent and named_players(agent))) if v}
     with quiet_stdout():
         reports = agents.benchmark(
@@ -207,9 +244,9 @@ def difficulty(
 
 def export(
     *,
-    game: Game = "russian",
+    game: FilesGame = None,
     agent: Annotated[str, Parameter(name=("--agent", "--from"), help=_PLAYERS)] = "ppo",
-    mode: Mode = "standard",
+    mode: FilesMode = None,
     rules: RuleOptions = OWN_RULES,
     source: DealOptions = NO_DEALS,
     to: Annotated[Path | None, Parameter(help="A .npz file.")] = None,

@@ -29,6 +29,10 @@ def whole(text: str) -> Parameter:
 
 Game = Annotated[str, Parameter(help="russian, alaska or yukon.")]
 Mode = Annotated[str, Parameter(help="standard, thoughtful or open.")]
+FilesGame = Annotated[
+    str | None, Parameter(help="russian, alaska or yukon. By default a file's own, or russian.")
+]
+FilesMode = Annotated[str | None, Parameter(help="standard, thoughtful or open.")]
 AsJson = Annotated[bool, Parameter(name="--json", help="Print one JSON object.")]
 Out = Annotated[
     Path | None, Parameter(help="A .jsonl file of rows. The same command carries on with it.")

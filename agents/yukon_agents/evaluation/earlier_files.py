@@ -1,16 +1,24 @@
-"""Result files of release 0.1, which had another solver and other shipped players."""
+"""Result files of releases 0.1 and 0.2, whose rows hold only a digest of their settings.
+
+The digest is worked out as it was then, for each thing that the same call could have meant.
+"""
 
 import dataclasses
+import hashlib
 from collections.abc import Sequence
 from itertools import islice, product
 from pathlib import Path
+from typing import cast
 
 from yukon_agents.evaluation.job import Job
+from yukon_agents.evaluation.runner import ChunkRunner
 from yukon_agents.players import planner
 from yukon_agents.players.loading import FAIR_PLAYERS, PlayerSpec
-from yukon_agents.storage.results import read_rows
+from yukon_agents.storage.results import Row, read_rows
 from yukon_agents.support.console import say
 from yukon_env.deal_lists import DealList
+from yukon_env.solver import SOLVER_VERSION, pruning_bits, uses_twins
+from yukon_env.text import Span
 
 _PLANNER_EFFORT = 2000
 _IDENTITIES = {
@@ -36,17 +44,65 @@ def _as_released(player: PlayerSpec, game: str) -> PlayerSpec:
     return player._replace(identity=identity, effort=effort, is_retired=True)
 
 
-def as_begun(path: Path | None, job: Job, deals: DealList) -> Job:
-    """The job that the same command meant when it began the file."""
-    rows = islice(read_rows(path), 1) if path and path.is_file() else ()
-    stored = [row.get("job") for _, row in rows]
-    released = [_as_released(player, job.rules.game) for player in job.players]
-    for players, without in product(
-        (job.players, released), (job.without, [*job.without, "twins"])
+def _identity(player: PlayerSpec) -> str:
+    if not player.recording:
+        return player.identity
+    games = ", ".join(
+        f"{opening!r}: RecordedGame(deal={deal!r}, end={game.end!r}, actions={list(game.actions)})"
+        for opening, (deal, game) in player.recording.games.items()
+    )
+    return hashlib.sha256(f"{{{games}}}".encode()).hexdigest()
+
+
+def _digest(job: Job, deals: DealList, count: int) -> str:
+    names, packed = deals.chunk(0, count)
+    spans = deals.spans_as_given if count == len(deals) else names.spans
+    texts = (f"Chunk(kind={kind!r}, numbers={numbers!r}, packed=b'')" for kind, numbers in spans)
+    listed = "" if spans == [Span("file", range(1, count + 1))] else f"[{', '.join(texts)}]"
+    listed += hashlib.sha256(packed).hexdigest() if packed else ""
+    players = [(player.name, _identity(player), player.effort) for player in job.players]
+    solver = (SOLVER_VERSION, int(job.max_states), pruning_bits([*job.without, "twins"]))
+    later = [each for each in (job.rules.house_rules(), job.resign) if each not in ({}, None)]
+    twins = ["twins"] * uses_twins(job.rules.code, job.max_states, job.without)
+    settings = (solver, players, int(job.seed), job.winnable_only, *later, *twins)
+    text = repr((job.rules.game, job.rules.mode, listed, settings))
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def _meant(path: Path, digest: str, job: Job, deals: DealList) -> Job:
+    stored = len({row["deal"] for _, row in read_rows(path)})
+    for count, players, without, resign in product(
+        (len(deals), min(stored, len(deals))),
+        (job.players, [_as_released(player, job.rules.game) for player in job.players]),
+        (job.without, [*job.without, "twins"]),
+        (job.resign, int(job.resign), float(job.resign)) if job.resign in (0, 1) else [job.resign],
     ):
-        begun = dataclasses.replace(job, players=players, without=without)
-        if stored and begun.digest(deals) in stored:
-            if without is not job.without:
-                say(f"{path} was begun without the solver's rule `twins`, which stays off.")
-            return begun
+        begun = dataclasses.replace(job, players=players, without=without, resign=resign)
+        if _digest(begun, deals, count) == digest:
+            return dataclasses.replace(begun, earlier=(digest, count))
     return job
+
+
+def as_begun(path: Path | None, job: Job, deals: DealList) -> Job:
+    """The job that the same call meant when it began the file."""
+    begun = job
+    for _, row in islice(read_rows(path), 1) if path and path.is_file() else ():
+        if "settings" not in row:
+            begun = _meant(cast(Path, path), row.get("job", ""), job, deals)
+        elif "twins" in row["settings"].get("without", ()) and "twins" not in job.without:
+            begun = dataclasses.replace(job, without=[*job.without, "twins"])
+    if pruning_bits(begun.without) != pruning_bits(job.without):
+        say(f"{path} was begun without the solver's rule `twins`, which stays off.")
+    return begun
+
+
+def migrated(row: Row, runner: ChunkRunner, deal: int, player: int) -> Row | None:
+    """The row as it is written today, if it is of the runner's job."""
+    job = runner.job
+    if not (job.earlier and runner.settings) or row.get("job") != job.earlier[0]:
+        return None
+    settings = runner.settings[player]
+    if size := job.chunk_size:
+        start = deal - deal % size
+        settings = {**settings, "batch": [start, min(start + size, job.earlier[1])]}
+    return cast(Row, {**row, **runner.heading, "settings": settings})

@@ -1,119 +1,161 @@
-"""Playing a batch of deals to the end, each exactly once."""
+"""Playing a batch of deals to the end, each exactly once, and replaying games on the bare rules."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from yukon_agents.players.base import BuiltInPlayer, Player
-from yukon_agents.players.recorded import GIVEN_UP
+from yukon_agents.players.base import Player
+from yukon_agents.players.recorded import ENDINGS, Game
 from yukon_agents.players.resigning import resignations
-from yukon_agents.support.user_code import blaming
-from yukon_env.compiled import Array, Vector, kernel
-from yukon_env.engine import ACTIONS, GIVE_UP, Rules, State, replays_to_a_win
+from yukon_env.compiled import Array, Vector, kernel, stack_array, stack_copy
+from yukon_env.engine import (
+    ACTIONS,
+    GIVE_UP,
+    MAX_MOVES,
+    Rules,
+    State,
+    is_legal,
+    is_won,
+    legal_moves,
+    offer,
+    play,
+    remember,
+)
 from yukon_env.envs import ENDS, STEP_LIMIT, Batch, End
 from yukon_env.errors import InputError, quoted
 from yukon_env.solver import Lines
 
-# How a deal can turn out for a player: as a game ends, or else unplayed or given up.
-ENDINGS = (*ENDS, "unwinnable", "undecided", *GIVEN_UP)
-UNWINNABLE, UNDECIDED, RESIGNED, ABANDONED = range(len(ENDS), len(ENDINGS))
+UNWINNABLE, UNDECIDED, RESIGNED, ABANDONED, ILLEGAL = range(len(ENDS), len(ENDINGS))
 
 
 class Played(NamedTuple):
-    ends: Vector[np.int8]  # indexes into ENDINGS
+    ends: Array  # indexes into ENDINGS, or 0 for a game that has not ended
     lines: Lines
 
+    @classmethod
+    def blank(cls, size: int) -> "Played":
+        lines = Lines(np.zeros(size, np.int16), np.empty((size, STEP_LIMIT), np.int16))
+        return cls(np.zeros(size, np.int8), lines)
 
-class _BadAnswerError(InputError):
+    @classmethod
+    def of(cls, games: Sequence[Game]) -> "Played":
+        played = cls.blank(len(games))
+        for index, game in enumerate(games):
+            played.put(index, game)
+        return played
+
+    def put(self, index: int, game: Game) -> None:
+        self.ends[index], self.lines.lengths[index] = ENDINGS.index(game.end), len(game.actions)
+        self.lines.actions[index, : len(game.actions)] = game.actions
+
+    def game(self, index: int) -> Game:
+        return Game.of(ENDINGS[self.ends[index]], self.lines.of(index))
+
+
+class Referee(NamedTuple):
+    rules: Rules
+    seed: int = 0
+    resign: float | None = None
+    illegal_loses: bool = False  # or else an illegal move raises
+
+
+class BadAnswerError(InputError):
     """A user's player returned what is not a move."""
 
 
 @kernel
-def wins_replay(starts: Vector[State], played: Played) -> bool:
-    """Whether each win holds on the bare rules, with no mask and no observation."""
+def _replay_each(starts: Vector[State], lines: Lines, ends: Vector[np.int8]) -> None:
+    history, moves = stack_array(STEP_LIMIT, np.int64), stack_array(MAX_MOVES, np.int16)
     for game in range(len(starts)):
-        line = played.lines.actions[game, : played.lines.lengths[game]]
-        if played.ends[game] == End.WON and not replays_to_a_win(starts[game], line):
-            return False
-    return True
+        state, length = stack_copy(starts[game]), 0
+        for action in lines.actions[game, : lines.lengths[game]]:
+            if not is_legal(state, action):
+                ends[game] = ILLEGAL
+                break
+            length = remember(state, action, history, length)
+            play(state, action)
+        if ends[game]:
+            continue
+        offer(state, history[:length], moves)
+        if is_won(state):
+            ends[game] = End.WON
+        elif moves[0] == GIVE_UP:
+            ends[game] = End.REPETITION if legal_moves(state, moves) else End.STUCK
 
 
-def no_games(size: int) -> Played:
-    lines = Lines(np.zeros(size, np.int16), np.empty((size, STEP_LIMIT), np.int16))
-    return Played(np.zeros(size, np.int8), lines)
+def replayed_ends(starts: Array, lines: Lines) -> Array:
+    """Where each line leads: to an `End`, to `ILLEGAL`, or to 0 if the game could go on."""
+    ends = np.zeros(len(starts), np.int8)
+    _replay_each(starts, lines, ends)
+    return ends
 
 
-def _checked(answer: object, masks: Array) -> Array:
+def _whole_numbers(answer: object, count: int) -> Array | None:
     try:
         actions = np.asarray(answer)
     except ValueError:
-        actions = np.empty(0)
-    if actions.shape != (len(masks),) or actions.dtype.kind not in "iu":
-        shown = actions.tolist()[0] if actions.shape == (1,) else answer
-        raise _BadAnswerError(
-            f"returned {quoted(shown)}, not one whole-number action for each game"
-        )
+        return None
+    return actions if actions.shape == (count,) and actions.dtype.kind in "iu" else None
+
+
+def _checked(answer: Any, masks: Array, illegal_loses: bool) -> tuple[Array, Array]:
+    """The actions, and which of them are in the masks."""
+    actions = _whole_numbers(answer, len(masks))
+    if actions is None:
+        each = answer.tolist() if isinstance(answer, np.ndarray) else answer
+        is_one_each = isinstance(each, list | tuple) and len(each) == len(masks)
+        if not (illegal_loses and is_one_each):
+            shown = quoted(each[0] if is_one_each and len(each) == 1 else answer)
+            raise BadAnswerError(f"returned {shown}, not one whole-number action for each game")
+        actions = np.array([-1 if _whole_numbers([one], 1) is None else int(one) for one in each])
     legal = (actions >= 0) & (actions < ACTIONS)
     legal[legal] = masks[legal, actions[legal]]
-    if not legal.all():
-        raise _BadAnswerError(
-            f"returned illegal action {actions[~legal][0]}, which is not in the mask"
+    if not (illegal_loses or legal.all()):
+        raise BadAnswerError(
+            f"returned illegal action {actions[~legal][0]}, which is not in the mask; with "
+            "--illegal lose, that would lose only its game"
         )
-    return actions
+    return actions, legal
 
 
-def _play(player: Player, rules: Rules, starts: Array, seed: int, resign: float | None) -> Played:
-    size = len(starts)
-    batch, games, played = Batch(rules, size), np.arange(size), no_games(size)
-    lengths, lines = played.lines
+def turns(player: Player, referee: Referee, starts: Array, played: Played) -> Iterator[Array]:
+    """Fill in `played`. After each move of the batch, give the games that it ended."""
+    (rules, seed, resign, illegal_loses), size = referee, len(starts)
+    batch, games, (lengths, lines) = Batch(rules, size), np.arange(size), played.lines
     batch.start(games, starts)
     observations, masks = batch.show()
     player.reset(size, seed)
     while len(games):
-        offered = masks[games].view(np.bool_)
+        begun, offered = games, masks[games].view(np.bool_)
         if resign is not None:
             quitting = resignations(player, rules, resign, observations[games], offered, games)
             quitting &= ~offered[:, GIVE_UP]
             played.ends[games[quitting]] = RESIGNED
             games, offered = games[~quitting], offered[~quitting]
-            if not len(games):
-                break
-        chosen = _checked(player.act(observations[games], offered.copy(), games.copy()), offered)
-        actions = np.full(size, GIVE_UP)
-        actions[games] = lines[games, lengths[games]] = chosen
-        lengths += actions != GIVE_UP
-        observations, masks, _, ends, *_ = batch.step(actions)
-        played.ends[games] = ends[games]
+        if len(games):
+            answer = player.act(observations[games], offered.copy(), games.copy())
+            chosen, legal = _checked(answer, offered, illegal_loses)
+            if illegal_loses:
+                played.ends[games[~legal]] = np.where(chosen[~legal] == GIVE_UP, RESIGNED, ILLEGAL)
+                games, chosen = games[legal], chosen[legal]
+            actions = np.full(size, GIVE_UP)
+            actions[games] = lines[games, lengths[games]] = chosen
+            lengths += actions != GIVE_UP
+            observations, masks, _, ends, *_ = batch.step(actions)
+            played.ends[games] = ends[games]
         games = np.flatnonzero(played.ends == 0)
-    if not wins_replay(starts, played):
+        if len(games) < len(begun):
+            yield begun[played.ends[begun] != 0]
+    won = played.ends == End.WON
+    if (replayed_ends(starts[won], Lines(lengths[won], lines[won])) != End.WON).any():
         raise RuntimeError("a win does not replay; please report this")
-    return played
 
 
 def play_deals(
-    player: Player,
-    rules: Rules,
-    starts: Array,
-    seed: int = 0,
-    resign: float | None = None,
-    *,
-    who: str = "the player",
-    names: Sequence[object] = (),
+    player: Player, rules: Rules, starts: Array, seed: int = 0, resign: float | None = None
 ) -> Played:
-    """`who` and the deals' `names` are only for errors: the player never gets them."""
-    if isinstance(player, BuiltInPlayer):
-        return _play(player, rules, starts, seed, resign)
-    where = f"deal {names[0]}" if len(names) == 1 else f"one of deals {names[0]} to {names[-1]}"
-    try:
-        with blaming(f"{who} on {where}"):
-            return _play(player, rules, starts, seed, resign)
-    except _BadAnswerError as error:
-        failure: Exception = InputError(f"{who} on {where} {error}")
-    except Exception as error:
-        failure = error
-    # A batch does not say which deal was at fault, so look for it one deal at a time.
-    for index in range(len(names) if len(names) > 1 else 0):
-        one = slice(index, index + 1)
-        play_deals(player, rules, starts[one], seed, resign, who=who, names=names[one])
-    raise failure
+    played = Played.blank(len(starts))
+    for _ in turns(player, Referee(rules, seed, resign), starts, played):
+        pass
+    return played

@@ -7,8 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from yukon_agents.evaluation.job import Job, Outcomes
-from yukon_agents.evaluation.play import ENDINGS
-from yukon_agents.evaluation.summary import Methods, evaluation_summary, solve_summary
+from yukon_agents.evaluation.summary import (
+    Methods,
+    adjusted_results,
+    evaluation_summary,
+    solve_summary,
+)
 from yukon_agents.evaluation.tables import (
     Page,
     ceiling_sentence,
@@ -16,6 +20,7 @@ from yukon_agents.evaluation.tables import (
     page_html,
     page_text,
 )
+from yukon_agents.players.recorded import ENDINGS
 from yukon_agents.storage.summaries import SolveSummary, Summary
 from yukon_env.compiled import Array
 from yukon_env.deal_lists import DealNames
@@ -94,6 +99,8 @@ class Report(DealResults):
         won: For each player, a bool for each deal, in order. For a method with several seeds the
             shape is (seeds, deals), here and below.
         moves: For each player, how many moves it made in each deal.
+        adjusted: With `luck=True`, each player's results with the luck taken out: a float for each
+            deal. A player whose luck cannot be taken out has no entry.
     """
 
     def __init__(self, job: Job, methods: Methods, deals: DealNames, outcomes: Outcomes) -> None:
@@ -102,6 +109,8 @@ class Report(DealResults):
         self._summary = evaluation_summary(job, methods, deals, outcomes)
         self.won = self._by_player(outcomes.ends == End.WON)
         self.moves = self._by_player(outcomes.lengths.astype(np.int64))
+        adjusted = adjusted_results(job, methods, outcomes)
+        self.adjusted = {k: v if len(v) > 1 else v[0] for k, v in adjusted.items()}
 
     def _by_player(self, rows: Array) -> dict[str, Array]:
         return {k: rows[v if len(v) > 1 else v[0]] for k, v in self._methods.items()}

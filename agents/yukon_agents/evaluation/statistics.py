@@ -11,6 +11,7 @@ from yukon_env.compiled import Array
 _Z = NormalDist().inv_cdf(0.975)
 _ANGLES = np.linspace(0, math.pi / 2, 40_001)
 _MOST_FREEDOM = 2000
+_LARGEST_FACTOR = 1.5
 _LEVELS = np.unique(np.append(np.geomspace(1e-12, 1, 2000), 0.05))
 
 
@@ -41,6 +42,50 @@ def mcnemar(only_first: int, only_second: int) -> float:
     total, fewer = only_first + only_second, np.arange(1, min(only_first, only_second) + 1)
     log_ways = np.append(0, np.cumsum(np.log((total + 1 - fewer) / fewer)))
     return min(1.0, 2 * float(np.exp(log_ways - total * math.log(2)).sum()))
+
+
+def without_luck(won: Array, luck: Array) -> Array:
+    """Each game's result, less its luck times a factor that is fitted on the other games.
+
+    If that does not lower the variance, as for a player that hardly ever wins, the results stand.
+    """
+    games, results = len(won), won.astype(np.float64)
+    if games < 3:
+        return results
+    centred, weight = luck - luck.mean(), games / (games - 1)
+    products, squares = centred * (results - results.mean()), centred**2
+    others = np.maximum(squares.sum() - weight * squares, 1e-9)
+    factors = np.clip((products.sum() - weight * products) / others, 0, _LARGEST_FACTOR)
+    adjusted: Array = results - factors * luck
+    return adjusted if adjusted.var() < results.var() else results
+
+
+def adjusted_interval(won: Array, adjusted: Array) -> list[float]:
+    """Agresti and Coull's interval, for as many plain games as would give the same variance.
+
+    One game's worth of doubt is added to both variances, as a small sample may lack the rare games
+    whose luck misleads.
+    """
+    games = len(won)
+    worth = games * (games * won.var() + 1) / (games * adjusted.var() + 1)
+    rate = float(np.clip(adjusted.mean(), 0, 1))
+    centre = (rate * worth + _Z**2 / 2) / (worth + _Z**2)
+    spread = _Z * math.sqrt(centre * (1 - centre) / (worth + _Z**2))
+    return [max(0.0, centre - spread), min(1.0, centre + spread)]
+
+
+def around_mean(values: Array) -> tuple[list[float], float]:
+    """Student's interval, and the p-value against 0. As in `paired`, one deal is in doubt."""
+    if (count := len(values)) < 2:
+        return [-1.0, 1.0], 1.0
+    spreads = _critical(count - 1) * math.sqrt(count * values.var() + 1) / count
+    mean, spread = float(values.mean()), float(np.interp(0.05, _LEVELS, spreads))
+    return [mean - spread, mean + spread], float(np.interp(-abs(mean), -spreads, _LEVELS))
+
+
+def chance_of_such_luck(luck: Array) -> float:
+    """One-sided: how often fair play would be at least as lucky."""
+    return NormalDist().cdf(-float(luck.sum()) / math.sqrt(np.square(luck).sum() + 1e-9))
 
 
 def _student_tails(freedom: float) -> tuple[Array, Array]:

@@ -1,21 +1,27 @@
 """From the outcomes of each deal to the figures that commands print."""
 
 import itertools
+from collections import Counter
 from collections.abc import Mapping
 
 import numpy as np
 
 from yukon_agents.evaluation.job import Job, Outcomes
+from yukon_agents.evaluation.luck import LuckPlan
 from yukon_agents.evaluation.play import RESIGNED
 from yukon_agents.evaluation.statistics import (
+    adjusted_interval,
     allowing_for,
+    around_mean,
     mcnemar,
     over_seeds_and_deals,
     paired,
     wilson,
+    without_luck,
 )
 from yukon_agents.storage.summaries import (
     FORMAT,
+    AdjustedDifference,
     AgentSummary,
     Band,
     Ceiling,
@@ -79,12 +85,22 @@ def _count(marks: Array) -> int | float:
     return int(marks.sum()) if len(marks) == 1 else float(marks.sum() / len(marks))
 
 
+def _over_seeds_too(over_deals: list[float], results: Array) -> list[float]:
+    low, high = over_deals if len(results) == 1 else over_seeds_and_deals(results)[0]
+    return [min(low, over_deals[0]), max(high, over_deals[1])]
+
+
 def _interval(won: Array) -> list[float]:
-    low, high = wilson(_count(won), won.shape[1])
-    if len(won) == 1:
-        return [low, high]
-    wider = over_seeds_and_deals(won)[0]
-    return [min(low, wider[0]), max(high, wider[1])]
+    return _over_seeds_too(wilson(_count(won), won.shape[1]), won)
+
+
+def adjusted_results(job: Job, methods: Methods, outcomes: Outcomes) -> dict[str, Array]:
+    """With shape (seeds, deals), for each method whose luck can be taken out."""
+    return {
+        name: np.array([without_luck(outcomes.ends[n] == End.WON, outcomes.luck[n]) for n in seeds])
+        for name, seeds in methods.items()
+        if job.luck and not any(job.luck[n].left_out for n in seeds)
+    }
 
 
 def _share_of_winnable(won: Array, verdicts: Array) -> Share | None:
@@ -101,7 +117,7 @@ def _agent(job: Job, outcomes: Outcomes, name: str, members: list[int]) -> Agent
     player, ends = job.players[members[0]], outcomes.ends[members]
     won, (timed, seconds) = ends == End.WON, outcomes.timing[members].sum(axis=0).tolist()
     moves = int(outcomes.lengths[members].sum(dtype=np.int64))
-    plays_all = not player.is_solver and not job.winnable_only
+    plays_all = not player.sees_every_card and not job.winnable_only
     summary: AgentSummary = {
         "agent": name,
         "deals": won.shape[1],
@@ -109,7 +125,7 @@ def _agent(job: Job, outcomes: Outcomes, name: str, members: list[int]) -> Agent
         "win_rate": float(won.mean()),
         "interval": _interval(won),
         "of_winnable": _share_of_winnable(won, outcomes.verdicts),
-        "sees_every_card": player.is_solver,
+        "sees_every_card": player.sees_every_card,
         "effort": player.effort,
         "seconds_per_game": seconds / timed if timed else None,
         "wins_per_1000_moves": 1000 * int(won.sum()) / moves if plays_all and moves else None,
@@ -117,7 +133,38 @@ def _agent(job: Job, outcomes: Outcomes, name: str, members: list[int]) -> Agent
     }
     if len(members) > 1:
         summary["seeds"] = won.mean(axis=1).tolist()
+    counters = Counter[str]()
+    for (whose, counter), total in sorted(outcomes.counters.items()):
+        if whose in members:
+            counters[counter] += total
+    if counters:
+        seeds = len(members)
+        summary["counters"] = {k: v / seeds if seeds > 1 else v for k, v in counters.items()}
     return summary
+
+
+def _add_luck(
+    summary: AgentSummary, plans: list[LuckPlan], won: Array, luck: Array, adjusted: Array | None
+) -> None:
+    summary["adjusted"] = summary["luck"] = None
+    if all(plan.of_turns for plan in plans):
+        by_deal = luck.mean(axis=0, dtype=np.float64)
+        summary["luck"] = {"mean": float(by_deal.mean()), "interval": around_mean(by_deal)[0]}
+    if adjusted is None:
+        summary["luck_left_out"] = next(plan.left_out for plan in plans if plan.left_out)
+        return
+    by_seed = [adjusted_interval(*seed) for seed in zip(won, adjusted, strict=True)]
+    interval = _over_seeds_too(np.mean(by_seed, axis=0).tolist(), adjusted)
+    summary["adjusted"] = {"win_rate": float(adjusted.mean()), "interval": interval}
+
+
+def _adjusted_difference(ours: Array, theirs: Array) -> AdjustedDifference:
+    is_one_each = len(ours) == len(theirs) == 1
+    interval, p_value = (
+        around_mean(ours[0] - theirs[0]) if is_one_each else over_seeds_and_deals(ours, theirs)
+    )
+    lead = float(ours.mean() - theirs.mean())
+    return {"difference": lead, "interval": interval, "p_value": p_value}
 
 
 def _difference(won: Mapping[str, Array], first: str, second: str) -> Difference:
@@ -142,13 +189,24 @@ def _difference(won: Mapping[str, Array], first: str, second: str) -> Difference
 
 def evaluation_summary(job: Job, methods: Methods, deals: DealNames, outcomes: Outcomes) -> Summary:
     won = {name: outcomes.ends[members] == End.WON for name, members in methods.items()}
+    agents = [_agent(job, outcomes, *method) for method in methods.items()]
+    differences = [_difference(won, *two) for two in itertools.combinations(won, 2)]
+    adjusted = adjusted_results(job, methods, outcomes)
+    for agent, (name, seeds) in zip(agents, methods.items(), strict=True) if job.luck else ():
+        plans = [job.luck[n] for n in seeds]
+        _add_luck(agent, plans, won[name], outcomes.luck[seeds], adjusted.get(name))
+    for pair in differences:
+        if pair["first"] in adjusted and pair["second"] in adjusted:
+            pair["adjusted"] = _adjusted_difference(
+                adjusted[pair["first"]], adjusted[pair["second"]]
+            )
     return {
         **heading(job.rules),
         "seed": int(job.seed),
         "winnable_only": job.winnable_only,
         "resign": job.resign,
-        "agents": [_agent(job, outcomes, *method) for method in methods.items()],
+        "agents": agents,
         "ceiling": _ceiling(job, outcomes),
         "expert": expert_band(job.rules, deals),
-        "differences": [_difference(won, *two) for two in itertools.combinations(won, 2)],
+        "differences": differences,
     }

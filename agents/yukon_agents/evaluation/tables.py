@@ -9,7 +9,14 @@ from rich.console import Console
 from rich.table import Table as RichTable
 
 from yukon_agents.storage.results import rules_of_row
-from yukon_agents.storage.summaries import AgentSummary, Band, Ceiling, Summary
+from yukon_agents.storage.summaries import (
+    AdjustedDifference,
+    AgentSummary,
+    Band,
+    Ceiling,
+    Difference,
+    Summary,
+)
 from yukon_agents.support.console import printable
 
 SOLVER_LABEL = "solver (sees every card)"
@@ -141,26 +148,62 @@ def _players_table(summary: Summary) -> Table:
     return Table(headings + ["Wins/1,000 moves"] * resigning, rows, tuple(footer))
 
 
-def _differences_table(summary: Summary) -> Table:
+def _points(interval: list[float]) -> str:
+    return f"{100 * interval[0]:+.2f} to {100 * interval[1]:+.2f}"
+
+
+def _luck_table(agents: list[AgentSummary]) -> Table:
     rows = []
-    for pair in summary["differences"]:
-        (low, high), p_value = pair["interval"], pair.get("p_value")
-        rows.append(
-            [
-                printable(f"{pair['first']} - {pair['second']}"),
-                f"{100 * pair['difference']:+.2f}",
-                f"{100 * low:+.2f} to {100 * high:+.2f}",
-                "-" if p_value is None else "<0.001" if p_value < 0.001 else f"{p_value:.3f}",
-            ]
-        )
+    for agent in agents:
+        adjusted, luck = agent.get("adjusted"), agent.get("luck")
+        rates = ["-", "-"]
+        if adjusted:
+            rates = [f"{adjusted['win_rate']:.2%}", interval_text(adjusted["interval"])]
+        if luck:
+            rows.append(
+                [label(agent), *rates, f"{100 * luck['mean']:+.2f}", _points(luck["interval"])]
+            )
+    return Table(["Luck taken out", "Win rate", "95% interval", "Luck", "95% interval"], rows)
+
+
+def _counters_table(agents: list[AgentSummary]) -> Table:
+    counted = [(label(agent), agent["counters"]) for agent in agents if "counters" in agent]
+    rows = [
+        [f"{who}: {printable(name)}", f"{total:,.10g}", f"{total / agents[0]['deals']:,.2f}"]
+        for who, counters in counted
+        for name, total in counters.items()
+    ]
+    return Table(["Counter", "Total", "Per deal"], rows)
+
+
+def _difference_row(name: str, pair: Difference | AdjustedDifference) -> list[str]:
+    p_value = pair.get("p_value")
+    chance = "-" if p_value is None else "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
+    return [name, f"{100 * pair['difference']:+.2f}", _points(pair["interval"]), chance]
+
+
+def _differences_table(pairs: list[Difference]) -> Table:
+    rows = []
+    for pair in pairs:
+        rows.append(_difference_row(printable(f"{pair['first']} - {pair['second']}"), pair))
+        if "adjusted" in pair:
+            rows.append(_difference_row("  luck taken out", pair["adjusted"]))
     return Table(["Paired difference", "Points", "95% interval", "p"], rows)
 
 
 def evaluation_page(summary: Summary) -> Page:
-    title = f"{rules_of_row(summary)}, {summary['ceiling']['deals']:,} deals"
-    page: Page = [title, "", _players_table(summary), ""]
-    if summary["differences"]:
-        page += [_differences_table(summary), ""]
+    agents = summary["agents"]
+    page: Page = [f"{rules_of_row(summary)}, {summary['ceiling']['deals']:,} deals", ""]
+    for table in (
+        _players_table(summary),
+        _luck_table(agents),
+        _differences_table(summary["differences"]),
+        _counters_table(agents),
+    ):
+        page += [table, ""] if table.rows else []
+    for reason in dict.fromkeys(filter(None, (agent.get("luck_left_out") for agent in agents))):
+        names = ", ".join(printable(a["agent"]) for a in agents if a.get("luck_left_out") == reason)
+        page.append(f"Luck is not taken out for {names}, as {reason}.")
     page.append(ceiling_sentence(summary["ceiling"]))
     if summary["winnable_only"]:
         page.append("Deals proved lost were counted as lost, and not played.")

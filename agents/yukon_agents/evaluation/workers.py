@@ -34,6 +34,7 @@ _LEAD = 64
 _MOST_ON_WINDOWS = 60
 
 Result = TypeVar("Result")
+_Task = tuple[Chunk, *tuple[object, ...]]
 
 
 def _is_a_worker() -> bool:
@@ -60,10 +61,11 @@ class Workers(NamedTuple):
         return _this_process() if _is_a_worker() else _processes(min(self.local_count(), most))
 
     def suited_to(self, players: Sequence[PlayerSpec]) -> "Workers":
-        """Players in memory stay in this process, unless the user asks for workers."""
+        """Players in memory and text players stay in this process, unless workers are named."""
         self.local_count()
         in_memory = [player for player in players if player.in_memory]
-        if in_memory and self in (Workers(), Workers(1)):
+        is_text = any(player.concurrency for player in players)
+        if (in_memory or is_text) and self in (Workers(), Workers(1)):
             return Workers(1)
         for player in in_memory:
             import cloudpickle
@@ -182,9 +184,9 @@ def _cluster(address: str) -> Iterator[tuple[futures.Executor, int]]:
             raise
 
 
-def _timed(job: Callable[[Chunk], Result], chunk: Chunk) -> tuple[Result, float]:
+def _timed(job: Callable[..., Result], task: _Task) -> tuple[Result, float]:
     started = time.perf_counter()
-    return job(chunk), (time.perf_counter() - started) / chunk.size
+    return job(*task), (time.perf_counter() - started) / task[0].size
 
 
 def _next_size(size: int, seconds_a_deal: float) -> int:
@@ -192,31 +194,33 @@ def _next_size(size: int, seconds_a_deal: float) -> int:
 
 
 def map_chunks(
-    job: Callable[[Chunk], Result],
+    job: Callable[..., Result],
     deals: DealList,
     start: int,
     workers: Workers,
     fixed: int | None = None,
+    arguments: Callable[[int, int], tuple[object, ...]] = lambda start, stop: (),
 ) -> Generator[Result, None, None]:
     """The job's result for each chunk from index `start`.
 
-    Chunks end at multiples of `fixed`, or else are sized to take a moment.
+    Chunks end at multiples of `fixed`, or else are sized to take a moment. After the chunk, the
+    job gets the `arguments` of its range.
     """
     count, size = workers.local_count(), 1
 
-    def take(most: int) -> Chunk:
+    def take(most: int) -> _Task:
         nonlocal start
         chunk = deals.chunk(start, fixed - start % fixed if fixed else most)
         start += chunk.size
-        return chunk
+        return chunk, *arguments(start - chunk.size, start)
 
     # The first deals run here, so that kernels compile once and a short job starts no process.
     alone_until = time.perf_counter() + (0 if fixed else 0.1)
     while start < len(deals) and not workers.cluster:
         if count > 1 and time.perf_counter() >= alone_until and start + (fixed or 1) < len(deals):
             break
-        result, seconds = _timed(job, chunk := take(size if count == 1 else min(size, 16)))
-        size = _next_size(chunk.size, seconds)
+        result, seconds = _timed(job, (task := take(size if count == 1 else min(size, 16))))
+        size = _next_size(task[0].size, seconds)
         yield result
     if start == len(deals):
         return
@@ -226,8 +230,8 @@ def map_chunks(
         running: set[futures.Future[tuple[Result, float]]] = set()
         while ordered or start < len(deals):
             while start < len(deals) and len(running) < 2 * count and len(ordered) < _LEAD * count:
-                chunk = take(min(size, 1 + (len(deals) - start) // (4 * count)))
-                ordered.append(executor.submit(in_a_worker, _timed, job, chunk))
+                task = take(min(size, 1 + (len(deals) - start) // (4 * count)))
+                ordered.append(executor.submit(in_a_worker, _timed, job, task))
                 running.add(ordered[-1])
             done, running = futures.wait(running, return_when=futures.FIRST_COMPLETED)
             while ordered and ordered[0].done():

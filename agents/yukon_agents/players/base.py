@@ -17,7 +17,8 @@ class Player(Protocol):
     """Plays many games at once, from observations and masks alone.
 
     Any object with these two methods is one. It may also have `win_chances`, with the arguments of
-    `act`, which gives its own estimate for each row when `evaluate` lets players resign.
+    `act`, which gives its own estimate for each row when `evaluate` lets players resign. And it
+    may have `counters(game)`, which gives a dict of numbers for a game's row when it has ended.
     """
 
     def reset(self, games: int, seed: int) -> None:

@@ -4,6 +4,7 @@ import contextlib
 import copy
 import inspect
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -20,7 +21,8 @@ from yukon_agents.players.base import BuiltInPlayer, Player
 from yukon_agents.players.greedy import GreedyPlayer
 from yukon_agents.players.ppo import PolicyPlayer
 from yukon_agents.players.random import RandomPlayer
-from yukon_agents.players.recorded import Recording, read_recording, recording_digest
+from yukon_agents.players.recorded import SOLVER, Recording, read_recordings
+from yukon_agents.players.text import TextPlayer
 from yukon_agents.storage.checkpoint import Checkpoint
 from yukon_agents.storage.files import PathLike
 from yukon_agents.storage.parts import StoredRun, UserCode
@@ -28,14 +30,13 @@ from yukon_agents.support.user_code import import_named, is_import_name
 from yukon_env.compiled import Array, stream_of
 from yukon_env.encodings import checked_masks, checked_observations
 from yukon_env.engine import HouseRules, Rules, rules_of
-from yukon_env.errors import InputError, as_array, unknown
+from yukon_env.errors import InputError, as_array, one_of, unknown
 
 if TYPE_CHECKING:
     from sb3_contrib import MaskablePPO
     from stable_baselines3.common.vec_env import VecNormalize
 
 FAIR_PLAYERS = ("random", "greedy", "ppo", "search", "planner", "ppo-graph")
-SOLVER = "solver"
 
 PlayerSource: TypeAlias = "PathLike | Player | type[Player] | outside.ChooseAction | MaskablePPO"
 Normalizer: TypeAlias = "PathLike | VecNormalize | None"
@@ -52,15 +53,32 @@ class PlayerSpec(NamedTuple):
     in_memory: bool = False  # whether it exists only in this process
     recording: Recording | None = None
     is_retired: bool = False  # whether it stands for an earlier release's, which cannot play
+    is_users: bool = False  # whether it runs the user's code
+    concurrency: int | None = None  # of a `TextPlayer`
+    illegal_loses: bool = False
+    repeatable: bool = True
 
     @property
     def is_solver(self) -> bool:
         return self.make is None and self.recording is None
 
+    @property
+    def sees_every_card(self) -> bool:
+        return self.recording.agent == SOLVER if self.recording else self.is_solver
+
+    def on_terms(self, illegal: str | None, repeatable: bool | None) -> "PlayerSpec":
+        """With what the user asked for, in place of the player's own defaults."""
+        loses = self.illegal_loses
+        if illegal is not None:
+            loses = one_of("illegal", illegal, ("raise", "lose")) == "lose"
+        repeats = self.repeatable if repeatable is None or not self.is_users else bool(repeatable)
+        return self._replace(illegal_loses=loses, repeatable=repeats)
+
 
 def built_in(name: str, player: BuiltInPlayer, identity: str = "") -> PlayerSpec:
     in_torch = isinstance(getattr(player, "network", None), CustomNetwork)
-    return PlayerSpec(name, partial(copy.copy, player), identity, player.effort, in_torch, in_torch)
+    make = partial(copy.copy, player)
+    return PlayerSpec(name, make, identity, player.effort, in_torch, in_torch)
 
 
 def trained_player(
@@ -70,6 +88,13 @@ def trained_player(
     if isinstance(network, PlannerNetwork):
         return planner.PlannerPlayer(network, planner.DEFAULT_EFFORT if effort is None else effort)
     return PolicyPlayer(network)
+
+
+def recorded_file(source: object) -> tuple[Path, str | None] | None:
+    """The file that `games.jsonl` or `games.jsonl:ppo` names, and the player in it."""
+    text = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
+    match = re.fullmatch(r"(.*?\.jsonl)(?::(.+))?", text, re.IGNORECASE | re.DOTALL)
+    return match and (Path(match[1]), match[2])
 
 
 def _itself(player: Player) -> Player:
@@ -102,6 +127,11 @@ class PlayerFinder:
         if known == "search":
             effort = search.DEFAULT_EFFORT if self.effort is None else self.effort
             return built_in(known, search.SearchPlayer(self.rules, effort))
+        if recorded_file(source):
+            first, *others = self.recorded(source)
+            if others:
+                raise InputError(f"{name} holds several players; name one, such as {first.name}")
+            return first
         if is_import_name(name) and not path.exists():
             spec = self._users(name, partial(self._imported, name))
             return spec._replace(identity=outside.module_digest(name))
@@ -111,13 +141,22 @@ class PlayerFinder:
             return self._users(name, partial(self._unpickled, path, digest))._replace(
                 identity=digest
             )
-        if path.suffix.lower() == ".jsonl":
-            games = read_recording(path, self.rules, self.include_helped)
-            return PlayerSpec(name, None, recording_digest(games), recording=games)
         is_shipped = known.partition("-")[0] in SHIPPED
         if not (is_shipped or (name and path.exists()) or path.suffix or len(path.parts) > 1):
             raise unknown("player", name, (*FAIR_PLAYERS, SOLVER))
         return self._trained(source, known if known in SHIPPED else name)
+
+    def recorded(self, source: Any) -> list[PlayerSpec]:
+        """The players of a `recorded_file`. If there are several, each has the file's name too."""
+        file, name = recorded_file(source), os.fspath(source)
+        assert file is not None
+        held = read_recordings(file[0], self.rules, self.include_helped)
+        if not (found := [each for each in held if file[1] in (None, each.agent)]):
+            raise unknown(f"player of {file[0]}", file[1], [each.agent for each in held])
+        return [
+            PlayerSpec(f"{name}:{each.agent}" if len(found) > 1 else name, None, recording=each)
+            for each in found
+        ]
 
     def _trained(self, source: PathLike, name: str) -> PlayerSpec:
         checkpoint = find_checkpoint(source, self.rules.game)
@@ -130,12 +169,19 @@ class PlayerFinder:
         return built_in(name, player, checkpoint.identity())
 
     def _users(self, name: str, make: Callable[[], Player], in_memory: bool = False) -> PlayerSpec:
-        takes_batches = not isinstance(make(), outside.FunctionPlayer)
-        return PlayerSpec(name, make, "", None, takes_batches, in_memory)
+        takes_batches = not isinstance(player := make(), outside.FunctionPlayer)
+        spec = PlayerSpec(name, make, "", None, takes_batches, in_memory, is_users=True)
+        if isinstance(player, TextPlayer):
+            return spec._replace(
+                concurrency=player.concurrency, illegal_loses=True, repeatable=False
+            )
+        return spec
 
     def _wrapped(self, source: object, name: str) -> Player:
         if not outside.is_model(source):
-            return outside.users_player(source, name)
+            player = outside.users_player(source, name)
+            inner = vars(player).get("_player") if isinstance(player, LoadedPlayer) else player
+            return inner.under(self.rules) if isinstance(inner, TextPlayer) else player
         normalizer = self.normalizer
         if isinstance(normalizer, str | os.PathLike):
             outside.require_pickle_consent(Path(normalizer), self.allow_pickle)
@@ -213,7 +259,10 @@ def load_player(
     if spec.make is None:
         raise InputError("the solver needs every card; use yukon_env.solver.solve on a Position")
     player = spec.make()
-    if not (isinstance(player, BuiltInPlayer | outside.ModelPlayer) or inspect.isclass(name)):
+    if not (
+        isinstance(player, BuiltInPlayer | outside.ModelPlayer | TextPlayer)
+        or inspect.isclass(name)
+    ):
         player = copy.copy(player)
         with contextlib.suppress(TypeError, RuntimeError):  # It holds a file, a lock or the like.
             player = copy.deepcopy(player)

@@ -5,7 +5,9 @@ import hashlib
 import inspect
 import pickle
 import sys
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,15 +29,30 @@ ChooseAction = Callable[[Array, Array], int]
 """From one observation, of shape (163,), and its boolean mask, (417,), to an action."""
 
 
+def counted(answer: Any, counters: Counter[str]) -> Any:
+    """An answer may come with a dict of counts, which are added to the game's."""
+    if not (isinstance(answer, tuple) and len(answer) == 2 and isinstance(answer[1], Mapping)):
+        return answer
+    if not all(isinstance(count, Real) for count in answer[1].values()):
+        raise InputError(f"counters must be numbers, not {quoted(answer[1])}")
+    counters.update(answer[1])
+    return answer[0]
+
+
 class FunctionPlayer:
     def __init__(self, function: ChooseAction) -> None:
         self._function = function
+        self.reset(1, 0)
 
     def reset(self, games: int, seed: int) -> None:
-        pass
+        self._counters: defaultdict[int, Counter[str]] = defaultdict(Counter)
+
+    def counters(self, game: int) -> Mapping[str, float]:
+        return self._counters[game]
 
     def act(self, observations: Array, masks: Array, games: Array) -> Any:
-        return list(map(self._function, observations, masks))
+        answers = zip(map(self._function, observations, masks), games.tolist(), strict=True)
+        return [counted(answer, self._counters[game]) for answer, game in answers]
 
 
 def users_player(source: Any, name: str) -> Player:

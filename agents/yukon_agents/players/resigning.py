@@ -16,7 +16,7 @@ from yukon_env.errors import InputError
 
 
 @functools.cache
-def _shipped(game: str) -> PlannerNetwork:
+def shipped_planner(game: str) -> PlannerNetwork:
     network = load_network("planner", game)
     assert isinstance(network, PlannerNetwork)
     return network
@@ -26,7 +26,7 @@ def win_chances(
     rules: Rules, observations: Array, masks: Array, network: PlannerNetwork | None = None
 ) -> Array:
     """By a planner's network: by default the shipped one."""
-    guide = (network or _shipped(rules.game)).guide()
+    guide = (network or shipped_planner(rules.game)).guide()
     return values_of(read_views(rules, observations, masks).states, guide)
 
 

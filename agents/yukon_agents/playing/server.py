@@ -8,7 +8,7 @@ from typing import Unpack
 
 from werkzeug.serving import WSGIRequestHandler, make_server
 
-from yukon_agents.evaluation.api import chosen_deals
+from yukon_agents.evaluation.choosing import chosen_deals
 from yukon_agents.playing.app import create_app
 from yukon_agents.playing.companion import companion
 from yukon_agents.playing.session import Session

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any, cast
 
 from yukon_agents.evaluation.statistics import wilson
-from yukon_agents.players.recorded import PLAYING, replayed
+from yukon_agents.players.recorded import FRESH_DEALS, PLAYING, replayed
 from yukon_agents.storage.files import replace_file
 from yukon_agents.storage.results import Row, as_lines, read_rows, row_heading, rules_of_row
 from yukon_agents.support.limits import CEILING_STATES
 from yukon_env.deal_lists import DealList, deal_list
-from yukon_env.engine import DEAL_SETS, Rules
+from yukon_env.engine import Rules
 from yukon_env.envs import STEP_LIMIT
 from yukon_env.errors import InputError
 from yukon_env.position import Position
@@ -20,8 +20,6 @@ from yukon_env.solver import solve
 from yukon_env.text import DealName, parse_move
 
 HUMAN = "human"
-# Too many to guess from the cards that show, and below the held-out sets.
-_FRESH = range(2**32, DEAL_SETS["validation"].start)
 
 
 class NotNowError(InputError):
@@ -73,7 +71,7 @@ class Session:
 
     def _candidates(self) -> Iterator[tuple[DealName, Position]]:
         while True:
-            deals = self._deals or deal_list(secrets.choice(_FRESH))
+            deals = self._deals or deal_list(secrets.choice(FRESH_DEALS))
             for chunk in deals.chunks(64):
                 for name, layout in zip(chunk.names, chunk.layouts(self.rules), strict=True):
                     yield name, Position.from_layout(self.rules, layout)

@@ -1,18 +1,20 @@
 """Result files: a JSON row for each deal and player, which stream to disk."""
 
-import contextlib
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Literal, NotRequired, TypedDict, cast
+from typing import Annotated, Any, Literal, NotRequired, TypedDict, cast
+
+import msgspec
+import numpy as np
 
 from yukon_agents.storage.files import require_fields, writing
 from yukon_env.deal_lists import ROWS_FORMAT
-from yukon_env.engine import COLUMNS, HouseRules, Rules, rules_of
+from yukon_env.engine import COLUMNS, HouseRules, Rules, layout_of, rules_of
 from yukon_env.errors import InputError
 from yukon_env.position import Position
-from yukon_env.text import DealName, json_rows, parse_position, read_lines, require_format
+from yukon_env.text import DealName, json_rows, one_line, parse_position, read_lines, require_format
 
 
 class RowHeading(TypedDict):
@@ -22,10 +24,26 @@ class RowHeading(TypedDict):
     house_rules: NotRequired[HouseRules]
 
 
+class RowSettings(TypedDict, total=False):
+    """All that decides a row, besides its rules and its cards."""
+
+    deals: str | None  # the list that was asked for, if it is one run
+    count: int
+    max_states: Annotated[int, msgspec.Meta(ge=1)]
+    solver: int  # its version
+    without: list[str]
+    seed: Annotated[int, msgspec.Meta(ge=0)]
+    winnable_only: bool
+    resign: Annotated[float, msgspec.Meta(ge=0, le=1)] | None
+    effort: int | None
+    fingerprint: str  # of the player's weights or code, if that is known
+    batch: Annotated[list[int], msgspec.Meta(min_length=2, max_length=2)]  # its range in `deals`
+
+
 class Row(RowHeading):
     """`solve` writes no `agent`, `won` or `end`."""
 
-    job: NotRequired[str]  # a digest of everything that decides the results
+    job: NotRequired[str]  # equal in the rows of one call
     deal: DealName
     position: str
     verdict: NotRequired[Literal["won", "lost", "unknown"]]
@@ -34,16 +52,19 @@ class Row(RowHeading):
     won: NotRequired[bool]
     end: NotRequired[str]
     moves: list[str]
+    counters: NotRequired[dict[str, float]]
+    replies: NotRequired[list[list[str]]]
+    settings: NotRequired[RowSettings]
     # Only from `play`.
     helped: NotRequired[list[str]]
     winnable_only: NotRequired[bool]
 
 
 def row_heading(rules: Rules) -> RowHeading:
-    """Format 2 adds the house rules, so rows that have none stay open to older releases."""
+    """In the oldest format that will do. Format 2 adds the house rules, and 3 the settings."""
     heading = RowHeading(format=1, game=rules.game, mode=rules.mode)
     if house_rules := rules.house_rules():
-        heading["format"], heading["house_rules"] = ROWS_FORMAT, house_rules
+        heading["format"], heading["house_rules"] = 2, house_rules
     return heading
 
 
@@ -63,35 +84,37 @@ def opening_of(row: Row) -> Position:
     return exact_position(rules_of_row(row), row["position"])
 
 
+def is_opening(row: Row, start: np.void) -> bool:
+    """Whether a row's cards are those of a `STATE`."""
+    text = one_line(layout_of(start))
+    return row["position"] == text or opening_of(row).to_text() == text
+
+
 def as_lines(rows: Iterable[object]) -> bytes:
     return "".join(json.dumps(row) + "\n" for row in rows).encode()
+
+
+def checked_row(where: str, row: dict[str, Any]) -> Row:
+    if not row.keys() >= {"format", "game", "mode", "deal"}:
+        raise InputError(f"{where} is not a row that `yukon solve`, `evaluate` or `play` wrote")
+    require_format(where, row["format"], ROWS_FORMAT)
+    require_fields(where, row, Row)
+    return cast(Row, row)
 
 
 def read_rows(path: Path) -> Iterator[tuple[str, Row]]:
     """Each row, after where it stands."""
     for where, row in json_rows(read_lines(path), path):
-        if not row.keys() >= {"format", "game", "mode", "deal"}:
-            raise InputError(f"{where} is not a row that `yukon solve`, `evaluate` or `play` wrote")
-        require_format(where, row["format"], ROWS_FORMAT)
-        require_fields(where, row, Row)
-        yield where, cast(Row, row)
+        yield where, checked_row(where, row)
 
 
-@contextlib.contextmanager
-def appending(path: Path) -> Iterator[Callable[[bytes], None]]:
-    """Gives a function that adds lines to the file: all of them, or none."""
-    with writing(path):
-        file = path.open("ab", buffering=0)
-
-    def append(lines: bytes) -> None:
+def append_lines(path: Path, lines: bytes) -> None:
+    """Add all of them, or none."""
+    with writing(path), path.open("ab", buffering=0) as file:
         whole = os.fstat(file.fileno()).st_size
-        with writing(path):
-            try:
-                while lines:
-                    lines = lines[file.write(lines) :]
-            except OSError:
-                file.truncate(whole)
-                raise
-
-    with file:
-        yield append
+        try:
+            while lines:
+                lines = lines[file.write(lines) :]
+        except OSError:
+            file.truncate(whole)
+            raise

@@ -29,6 +29,16 @@ class Ceiling(Share):
     states: int
 
 
+class AdjustedRate(TypedDict):
+    win_rate: float
+    interval: Interval
+
+
+class Luck(TypedDict):
+    mean: float
+    interval: Interval
+
+
 class AgentSummary(TypedDict):
     agent: str
     deals: int
@@ -42,6 +52,17 @@ class AgentSummary(TypedDict):
     wins_per_1000_moves: NotRequired[float | None]
     resigned: NotRequired[int | float]
     seeds: NotRequired[list[float]]  # the win rate of each
+    counters: NotRequired[dict[str, float]]  # totals; for several seeds, their mean
+    adjusted: NotRequired[AdjustedRate | None]
+    luck: NotRequired[Luck | None]
+    luck_left_out: NotRequired[str]  # why `adjusted` is null
+    suspect: NotRequired[bool]  # only from `verify`
+
+
+class AdjustedDifference(TypedDict):
+    difference: float
+    interval: Interval
+    p_value: float
 
 
 class Difference(TypedDict):
@@ -50,6 +71,7 @@ class Difference(TypedDict):
     difference: float
     interval: Interval
     p_value: NotRequired[float]
+    adjusted: NotRequired[AdjustedDifference]
 
 
 class Heading(TypedDict):

@@ -9,7 +9,7 @@ import numpy as np
 
 from yukon_agents.storage.results import as_lines
 from yukon_agents.storage.settings import parsed
-from yukon_env.deal_lists import ROWS_FORMAT, DealList, deal_list
+from yukon_env.deal_lists import DealList, deal_list
 from yukon_env.engine import DEAL_SETS, PACKED_SIZE, Layout, numbered_states, rules_of
 from yukon_env.errors import InputError
 from yukon_env.text import names_deals, one_line
@@ -65,7 +65,7 @@ def _rows(deals: DealList) -> bytes:
                 offset + PACKED_SIZE,
             )
             rows.append({"deal": span.name(number), "position": one_line(layout), "as_dealt": True})
-    return as_lines({"format": ROWS_FORMAT, **row} for row in rows)
+    return as_lines({"format": 2, **row} for row in rows)
 
 
 def stored_deals(setting: str, source: Any, folder: Path | None) -> StoredDeals | None:

@@ -185,7 +185,7 @@ def test_a_file_from_other_settings_is_left_alone(yukon):
     for text, cause in [
         ("my notes", "is not a row"),
         (content.split("\n", 1)[1], "lacks the rows"),
-        (content.replace('"format": 1', '"format": 99'), "newer"),
+        (content.replace('"format": 3', '"format": 99'), "newer"),
     ]:
         Path("rows.jsonl").write_text(text)
         assert cause in yukon.error("solve --deals 0:20 --out rows.jsonl")

@@ -11,7 +11,7 @@ from helpers import FIXTURES, rows_in
 from sb3_contrib import MaskablePPO
 
 import yukon_agents as agents
-from yukon_env import InputError
+from yukon_env import InputError, Position
 
 LINE = "evaluate --game yukon --agent ppo --agent greedy --deals 0:24 --max-states 3000"
 LINE += " --workers 1 --out rows.jsonl"
@@ -46,6 +46,10 @@ def me(yukon, monkeypatch):
 
 def write(rows):
     Path("rows.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+
+def games_in(path):
+    return [row | {"format": 0, "job": "", "settings": {}} for row in rows_in(path)]
 
 
 def wins(summary):
@@ -130,6 +134,10 @@ def test_files_of_every_format_open(yukon, monkeypatch):
     shutil.copy(FIXTURES / "rows-format-2.jsonl", "rows.jsonl")
     line = "evaluate --agent greedy --empty-column any --deals 0:3 --out rows.jsonl"
     assert "3 of 3" in yukon.notice(line)
+    shutil.copy(FIXTURES / "rows-format-3.jsonl", "rows.jsonl")
+    silent = {"model": agents.TextPlayer(pytest.fail), "greedy": "greedy"}
+    report = agents.evaluate(silent, game="alaska", deals="sealed:fixture:0:3", out="rows.jsonl")
+    assert report.to_dict()["agents"][0]["counters"]["tokens"] > 0
     for version, flags in ((1, "--game alaska"), (2, "--empty-column any")):
         yukon.text(f"export --agent greedy --deals 0:2 {flags} --to now.npz")
         with np.load(FIXTURES / f"dataset-format-{version}.npz") as then, np.load("now.npz") as now:
@@ -147,6 +155,80 @@ def test_a_file_from_before_the_twins_rule_is_carried_on_without_it(yukon):
     Path("old.jsonl").write_text(whole.splitlines(keepends=True)[0])
     line = "solve --game yukon --deals 1000000000033:1000000000036 --max-states 30000 --workers 1"
     assert "`twins`, which stays off" in yukon.notice(line, "--out", "old.jsonl")
-    assert rows_in("old.jsonl") == rows_in(FIXTURES / "verdicts-format-1.jsonl")
+    assert games_in("old.jsonl") == games_in(FIXTURES / "verdicts-format-1.jsonl")
+    assert "3 of 3" in yukon.notice(line, "--out", "old.jsonl")
     yukon.text(line, "--out", "new.jsonl")
     assert "different settings" in yukon.error(line, "--out", "new.jsonl", "--without", "twins")
+
+
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [("rows-format-1.jsonl", "--game alaska"), ("rows-format-2.jsonl", "--empty-column any")],
+)
+def test_an_earlier_releases_file_carries_on_and_grows(yukon, name, flags):
+    line, lines = (
+        f"evaluate --agent greedy {flags} --out rows.jsonl --deals",
+        rows_in(FIXTURES / name),
+    )
+    write(lines[:2])
+    assert "do not say which" in yukon.error(line, "0:3", "--seed", "1")
+    assert "2 of 3" in yukon.notice(line, "0:3")
+    assert games_in("rows.jsonl") == games_in(FIXTURES / name)
+    write(lines)
+    assert "3 of 5" in yukon.notice(line, "0:5")
+    assert yukon.json("verify rows.jsonl")["ceiling"]["deals"] == 5
+
+
+@pytest.mark.parametrize(
+    ("flags", "field"),
+    [
+        ("--seed 1", "seed"),
+        ("--resign 0.1", "resign"),
+        ("--winnable-only", "winnable_only"),
+        ("--face-down 5", "face_down"),
+        ("--mode open", "mode"),
+        ("--count 3", "count"),
+    ],
+)
+def test_a_refusal_names_the_field(yukon, flags, field):
+    yukon.text(LINE)
+    assert f"`{field}`" in yukon.error(f"{LINE} {flags}")
+
+
+def test_equal_numbers_are_equal_settings(yukon, capfd):
+    for resign in (0, 0.0, np.float32(0)):
+        agents.evaluate("greedy", count=3, resign=resign, out="rows.jsonl")
+    assert capfd.readouterr().err.count("3 of 3 deals from") == 2
+
+
+def test_a_changed_player_is_noticed_though_its_first_batch_was_never_played(yukon):
+    class Player:
+        def __init__(self, name):
+            self.inner = agents.load_player(name, "russian")
+            self.reset, self.act = self.inner.reset, self.inner.act
+
+    options = {"deals": "0:200", "winnable_only": True, "batch": 3, "out": "rows.jsonl"}
+    assert set(agents.evaluate(Player("ppo"), **options).ends["Player"][:3]) == {"unwinnable"}
+    with pytest.raises(InputError, match="no longer plays"):
+        agents.evaluate(Player("random"), **options)
+
+
+def test_games_are_matched_by_their_cards(yukon):
+    deals = [Position.deal("alaska", n) for n in range(6)]
+    for name, some in (("a.txt", deals[:4]), ("b.txt", deals[3:]), ("c.txt", deals[4:])):
+        Path(name).write_text("\n".join(each.to_text() for each in some))
+    mine = agents.evaluate("greedy", game="alaska", file="a.txt", out="me.jsonl")
+    report = agents.evaluate(["me.jsonl", "solver"], file="b.txt")
+    assert report.moves["me.jsonl"].tolist() == [mine.moves["greedy"][3]]
+    with pytest.raises(InputError, match="none of these deals"):
+        agents.evaluate(["me.jsonl", "solver"], file="c.txt")
+    assert agents.replay(saved="me.jsonl", deals=[deals[3]], max_states=1).deal == "file:4"
+
+
+def test_a_file_of_two_players_is_both_of_them_under_its_own_rules(yukon):
+    expected = wins(yukon.json(LINE))
+    summary = yukon.json("evaluate --agent rows.jsonl --max-states 1")
+    assert (summary["game"], wins(summary)) == ("yukon", expected)
+    assert wins(yukon.json("evaluate --agent rows.jsonl:greedy --max-states 1")) == expected[1:]
+    assert "rows.jsonl:ppo" in yukon.error("export --from rows.jsonl --to games.npz")
+    assert yukon.json("export --from rows.jsonl:ppo --to games.npz")["games"] == 24

@@ -146,7 +146,9 @@ def test_every_deal_is_a_row_and_helped_games_count_only_if_asked(yukon, executo
     line = "evaluate --game alaska --agent games.jsonl --workers 1"
     assert yukon.json(line, "--include-helped")["agents"][0]["deals"] == 5
     assert yukon.json(line, "--deals", "3:99")["agents"][0]["deals"] == 2
-    assert "only 6 of Alaska" in yukon.error("evaluate --agent games.jsonl")
+    assert "only 6 of Alaska" in yukon.error("evaluate --agent games.jsonl --game yukon")
+    assert yukon.json("evaluate --agent games.jsonl")["game"] == "alaska"
+    assert yukon.json("verify games.jsonl")["agents"][0]["deals"] == 3
     assert yukon.json("replay --from games.jsonl --deals 0 --to game.html")["end"] == "won"
     assert "no row" in yukon.error("replay --from games.jsonl --deals 5 --to game.html")
     assert yukon.json("export --game alaska --from games.jsonl --to mine.npz")["skipped"] == 2

@@ -17,6 +17,7 @@ _ENDINGS = {
     "repetition": "ended by repetition, with no new position left to move to,",
     "abandoned": "was given up",
     "resigned": "was resigned",
+    "illegal": "was lost to an illegal move",
     "step_limit": f"reached the limit of {STEP_LIMIT:,} steps",
 }
 
@@ -35,6 +36,7 @@ class AnalysedGame:
     first_lost: int  # len(layouts) if none is known to be lost
     keeping_move: str | None  # a winning move from the last winnable position
     max_states: int
+    replies: list[list[str]]  # a text player's, for each position
 
     def verdict(self, index: int) -> str:
         if index <= self.last_winnable:
@@ -128,4 +130,5 @@ def analyse(row: Row, max_states: int) -> AnalysedGame:
         first_lost=first_lost,
         keeping_move=next(iter(solved(last_winnable).moves), None) if last_winnable >= 0 else None,
         max_states=max_states,
+        replies=row.get("replies", []),
     )

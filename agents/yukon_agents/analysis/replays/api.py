@@ -1,5 +1,6 @@
 """`replay`: which game to show, and the result."""
 
+import functools
 import html
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -7,16 +8,17 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from yukon_agents.analysis.replays.analysis import AnalysedGame, analyse
 from yukon_agents.analysis.replays.writing import as_gif, as_page
-from yukon_agents.evaluation.api import deals_for, find_players
-from yukon_agents.evaluation.job import Job, rows_of
+from yukon_agents.evaluation.choosing import chosen_rules, deals_for, find_players, membership
+from yukon_agents.evaluation.job import Job
+from yukon_agents.evaluation.runner import rows_of
 from yukon_agents.players.loading import SOLVER, Normalizer, PlayerFinder, PlayerSource
 from yukon_agents.players.recorded import PLAYING
 from yukon_agents.storage.files import PathLike, as_path, replace_file, require_output
-from yukon_agents.storage.results import Row, read_rows, rules_of_row
+from yukon_agents.storage.results import Row, opening_of, read_rows, rules_of_row
 from yukon_agents.support.console import printable
 from yukon_agents.support.isolation import own_random_state
 from yukon_agents.support.limits import SOLVE_STATES
-from yukon_env.deal_lists import DealNames, Deals, deal_list, rules_for
+from yukon_env.deal_lists import Deals, deal_list
 from yukon_env.engine import HouseRules
 from yukon_env.errors import InputError, warn
 from yukon_env.solver import checked_limit
@@ -90,8 +92,15 @@ def _most_telling(rows: Iterable[Row]) -> Row | None:
 def _saved_game(path: Path, deals: Deals | None, wanted: dict[str, object]) -> Row:
     """`wanted` gives values that the row must have, where they are not None."""
     wanted = {key: value for key, value in wanted.items() if value is not None}
-    span = span_of(deals)
-    names = DealNames([span]) if span else None if deals is None else deal_list(deals).names
+    # Only the file knows what its own name for a position, such as `file:4`, stands for.
+    own_name = (span := span_of(deals) if isinstance(deals, str) else None) and span.is_given
+    listed = None if deals is None or own_name else deal_list(deals)
+    holds = functools.cache(lambda rules: listed and membership(listed, rules))
+
+    def is_wanted(row: Row) -> bool:
+        if among := holds(rules_of_row(row)):
+            return among(row["deal"], opening_of(row).to_text())
+        return deals is None or row["deal"] == deals
 
     def matching() -> Iterator[Row]:
         for _, row in read_rows(path):
@@ -99,7 +108,7 @@ def _saved_game(path: Path, deals: Deals | None, wanted: dict[str, object]) -> R
             same = (str(fields[key]).lower() == str(text).lower() for key, text in wanted.items())
             if row.get("end") == PLAYING:  # A replay would show its face-down cards.
                 continue
-            if all(same) and (names is None or names.index(row["deal"]) is not None):
+            if all(same) and is_wanted(row):
                 yield row
 
     row = _most_telling(matching())
@@ -141,7 +150,7 @@ def replay(
             and the rules then choose among its rows.
         to: A `.html` or `.gif` file to write.
     """
-    rules, deals = rules_for(deals, count, game, mode, **house_rules)
+    rules, deals = chosen_rules(agent, deals, count, game, mode, **house_rules)
     checked_limit(max_states)
     if to is not None:
         require_output(to, *_SUFFIXES)

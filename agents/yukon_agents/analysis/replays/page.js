@@ -17,6 +17,9 @@ function show(index) {
   byId("verdict").className = frame.verdict;
   table.draw(frame, byId("reveal").checked);
   table.mark("moved", table.elementsOf(frame.moved));
+  // The replies that made this move, and at the end also those that made none.
+  const replies = game.replies.slice(Math.max(0, current - 1), current < lastIndex ? current : undefined);
+  byId("replies").replaceChildren(...replies.flat().map((reply) => element("blockquote", "", reply)));
   moveButtons.forEach((button, at) => button.setAttribute("aria-current", at + 1 === current));
   const list = byId("moves");
   list.scrollTop = current ? moveButtons[current - 1].offsetTop - list.clientHeight / 2 : 0;

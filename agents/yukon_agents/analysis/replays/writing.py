@@ -26,6 +26,7 @@ def as_page(game: AnalysedGame) -> bytes:
     content = game.findings() | {
         "title": game.title,
         "frames": frames,
+        "replies": game.replies,
         "verdicts": _VERDICTS,
         "last_winnable": game.last_winnable,
         "shows_face_down": game.shows_face_down,
