@@ -141,6 +141,21 @@ def as_seen(position: Position) -> Position:
     return Position.from_layout(position.rules, position.layout().hidden().filled())
 
 
+def leads_in_circles(position: Position) -> bool:
+    """Whether no line of moves reaches one that is progress. It reads no face-down card."""
+    waiting, seen = [position], {position.key}
+    while waiting and len(seen) < _MOST_DETOURS:
+        here = waiting.pop()
+        progress = {action: _progress(here, action) for action in here.legal_actions()}
+        if 1 in progress.values():
+            return False
+        for after in (_after(here, action) for action, kind in progress.items() if not kind):
+            if after.key not in seen:
+                seen.add(after.key)
+                waiting.append(after)
+    return not waiting
+
+
 class Adviser:
     def __init__(self, rules: Rules, effort: int) -> None:
         checkpoint = load_checkpoint(shipped_path("planner", rules.game))
@@ -203,6 +218,13 @@ class Adviser:
         if unseen <= 1 or not 0 < chance < 1:
             return chance
         return 1 / (1 + math.exp(-np.dot(self._calibration, calibration_terms(chance, unseen))))
+
+    def chances(self, position: Position) -> dict[str, float]:
+        """The chance of winning after each legal move, best first."""
+        estimates, unseen = self.estimates(as_seen(position)), position.face_down
+        return {
+            MOVE_NAMES[each.action]: self._calibrated(each.chance, unseen) for each in estimates
+        }
 
     def rank(self, position: Position) -> Hints:
         position = as_seen(position)

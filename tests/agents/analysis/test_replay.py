@@ -1,10 +1,12 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
 from helpers import rows_in
 from PIL import Image
 
+import yukon_agents as agents
 from yukon_agents.analysis.replays.analysis import analyse
 from yukon_env import Position
 from yukon_env.engine import NAMES
@@ -17,6 +19,11 @@ NAME = "</script><img src=x onerror=\"document.title='run'\">\x1b[31m"
 def rows(yukon):
     yukon.text("evaluate --game alaska --agent greedy --deals 0:40 --out rows.jsonl --workers 1")
     return rows_in("rows.jsonl")
+
+
+def with_suits(move):
+    suit = dict(zip("CDHS", "♣♦♥♠", strict=True))[move[1]]
+    return f"{move[0].replace('T', '10')}{suit}\ufe0e→{move[3]}"
 
 
 def verdict_after(row, moves):
@@ -84,13 +91,51 @@ def test_the_page(yukon, rows, browser, width):
         page.keyboard.press(key)
         assert at() == expected
     page.fill("#slider", "3")
-    assert f"move 3 of {last}, {row['moves'][2]}" in page.text_content("#status")
+    assert f"move 3 of {last}, {with_suits(row['moves'][2])}" in page.text_content("#status")
     page.click("#jump")
     assert at() == found["losing_move"]
-    assert f"cannot be won; {found['keeping_move']}" in page.text_content("#verdict")
+    assert f"cannot be won; {with_suits(found['keeping_move'])}" in page.text_content("#verdict")
     page.click("#back")
     assert "can be won" in page.text_content("#verdict")
+    tops = set()
+    for index in range(last + 1):
+        page.fill("#slider", str(index))
+        tops.add(page.evaluate("byId('table').offsetTop"))
+        assert not re.search(r"\b[2-9TJQKA][CDHS]\b", page.inner_text("body"))
+    assert len(tops) == 1
+    assert page.locator("#curve line.chance").count() == last
     assert events == [address]
+
+
+def test_a_review_tells_a_mistake_from_a_sound_guess(rows):
+    game = analyse(rows[0], 100_000)
+    assert (game.losing_move, game.review[0].is_mistake) == (1, False)
+    assert "move 1 was a sound guess that failed" in game.review_summary
+    position, mistakes = Position.deal("alaska", 0), 0
+    for move in game.review:
+        if move.is_mistake:
+            hints, mistakes = dict(agents.hint(position)), mistakes + 1
+            assert move.cost == pytest.approx(hints[move.best] - hints[move.move])
+        hidden = position.face_down
+        position.play(move.move)
+        assert (move.luck is not None) == (position.face_down < hidden)
+    assert mistakes
+
+
+def test_a_reviews_costs_do_not_depend_on_cards_that_were_never_seen(rows):
+    opening = Position.deal("alaska", 0)
+    first, other = (
+        analyse(rows[0] | {"position": each.to_text(), "moves": ["AS>F"]}, 1).review
+        for each in (opening, opening.resample(1))
+    )
+    assert first[0][:5] == other[0][:5]
+
+
+def test_where_every_card_is_seen_the_losing_move_is_the_one_mistake():
+    game = agents.replay("greedy", game="alaska", mode="thoughtful", deals=0)
+    frame = game.to_frame()
+    assert frame.index[frame["is_mistake"]].tolist() == [game.losing_move]
+    assert frame["luck"].isna().all()
 
 
 def test_a_gif_has_a_frame_for_each_position(yukon, rows):

@@ -5,6 +5,7 @@ import functools
 from dataclasses import dataclass
 from typing import Any
 
+from yukon_agents.analysis.replays.review import ReviewedMove, review_moves, review_sentences
 from yukon_agents.storage.results import Row, opening_of
 from yukon_env.engine import FOUNDATION, Layout
 from yukon_env.envs import STEP_LIMIT
@@ -29,7 +30,7 @@ class AnalysedGame:
     title: str
     deal: DealName
     shows_face_down: bool
-    layouts: list[Layout]
+    positions: list[Position]
     moves: list[str]
     end: str
     last_winnable: int  # -1 if no position is known to be winnable
@@ -37,6 +38,19 @@ class AnalysedGame:
     keeping_move: str | None  # a winning move from the last winnable position
     max_states: int
     replies: list[list[str]]  # a text player's, for each position
+
+    @functools.cached_property
+    def layouts(self) -> list[Layout]:
+        return [position.layout() for position in self.positions]
+
+    @functools.cached_property
+    def review(self) -> list[ReviewedMove]:
+        verdicts = list(map(self.verdict, range(len(self.positions))))
+        return review_moves(self.positions, self.moves, verdicts, self.keeping_move)
+
+    @property
+    def review_summary(self) -> str:
+        return review_sentences(self.review, self.losing_move)
 
     def verdict(self, index: int) -> str:
         if index <= self.last_winnable:
@@ -83,8 +97,11 @@ class AnalysedGame:
         )
 
     def findings(self) -> dict[str, Any]:
-        names = ("deal", "end", "moves", "losing_move", "keeping_move", "summary")
-        return {name: getattr(self, name) for name in names}
+        names = ("deal", "end", "moves", "losing_move", "keeping_move", "summary", "review_summary")
+        return {name: getattr(self, name) for name in names} | {
+            "review": [move._asdict() for move in self.review],
+            "chances": [*(move.chance for move in self.review), float(self.end == "won")],
+        }
 
 
 def _positions(row: Row) -> tuple[list[Position], list[str]]:
@@ -123,7 +140,7 @@ def analyse(row: Row, max_states: int) -> AnalysedGame:
         title=f"{game}, deal {row['deal']}, played by {player}",
         deal=row["deal"],
         shows_face_down=row["mode"] == "thoughtful",
-        layouts=[position.layout() for position in positions],
+        positions=positions,
         moves=moves,
         end="won" if positions[-1].is_won else str(row.get("end", "")).replace("won", ""),
         last_winnable=last_winnable,

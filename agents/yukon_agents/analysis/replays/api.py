@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from yukon_agents.analysis.replays.analysis import AnalysedGame, analyse
+from yukon_agents.analysis.replays.review import ReviewedMove
 from yukon_agents.analysis.replays.writing import as_gif, as_page
 from yukon_agents.evaluation.choosing import chosen_rules, deals_for, find_players, membership
 from yukon_agents.evaluation.job import Job
@@ -31,7 +32,7 @@ _SUFFIXES = (".html", ".gif")
 
 
 class Replay:
-    """One game with the solver's verdict at each move. A notebook shows it as the replay page.
+    """One game, with the solver's verdicts and the planner's review. A notebook shows its page.
 
     Attributes:
         deal: The deal's name.
@@ -62,20 +63,24 @@ class Replay:
         return self._game.findings()
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row for each move: the `move`, and the solver's `verdict` after it."""
+        """A row for each move: the `move`, the solver's `verdict` after it, and its review."""
         import pandas as pd
 
         numbers = range(1, len(self.moves) + 1)
         verdicts = list(map(self._game.verdict, numbers))
-        return pd.DataFrame({"move": self.moves, "verdict": verdicts}, index=numbers)
+        frame = pd.DataFrame(self._game.review, numbers, list(ReviewedMove._fields))
+        frame.insert(1, "verdict", verdicts)
+        return frame
 
     def __repr__(self) -> str:
-        return f"{printable(self._game.title)}\n{printable(self.summary)}"
+        return "\n".join(
+            map(printable, (self._game.title, self.summary, self._game.review_summary))
+        )
 
     def _repr_html_(self) -> str:
         page = html.escape(as_page(self._game).decode())
         return (
-            f'<iframe sandbox="allow-scripts" width="100%" height="760" srcdoc="{page}"></iframe>'
+            f'<iframe sandbox="allow-scripts" width="100%" height="900" srcdoc="{page}"></iframe>'
         )
 
 

@@ -5,6 +5,11 @@ const SUITS = ["♣", "♦", "♥", "♠"].map((suit) => suit + "\ufe0e"); // Te
 const byId = (id) => document.getElementById(id);
 const suitOf = (card) => Math.floor(card / 13);
 const cardLabel = (card) => RANKS[card % 13] + SUITS[suitOf(card)];
+const cardName = (card) =>
+  `${{ A: "ace", J: "jack", Q: "queen", K: "king" }[RANKS[card % 13]] ?? RANKS[card % 13]} of ${["clubs", "diamonds", "hearts", "spades"][suitOf(card)]}`;
+// For the program's own sentences, which write a card as TH and a move as TH>4.
+const withSuits = (text) => text.replace(/\b([A2-9TJQK])([CDHS])\b(>?)/g, (_, rank, suit, arrow) =>
+  cardLabel(13 * "CDHS".indexOf(suit) + "A23456789TJQK".indexOf(rank)) + (arrow && "→"));
 
 function element(tag, className, ...children) {
   const made = document.createElement(tag);
@@ -21,13 +26,17 @@ class Table {
     this.grounds = Array.from({ length: 7 }, () => element("div", "place"));
     this.homes.forEach((place) => (place.dataset.pile = "F"));
     this.grounds.forEach((place, at) => (place.dataset.pile = place.dataset.number = at + 1));
-    root.append(...this.homes, ...this.grounds);
+    this.spoken = element("ul", "spoken");
+    this.spoken.setAttribute("aria-label", "Piles");
+    for (const place of [...this.homes, ...this.grounds]) place.setAttribute("aria-hidden", true);
+    root.append(...this.homes, ...this.grounds, this.spoken);
     addEventListener("resize", () => this.frame && this.draw(this.frame, this.reveal));
   }
 
   cardElement(key, card) {
     if (!this.cards.has(key)) {
       const made = element("div", card === null ? "card back" : "card");
+      made.setAttribute("aria-hidden", true);
       if (card !== null) {
         made.append(element("span", "", RANKS[card % 13]), element("span", "", SUITS[suitOf(card)]));
         Object.assign(made.dataset, { card, suit: SUITS[suitOf(card)] });
@@ -88,6 +97,18 @@ class Table {
       this.cards.get(key).remove();
       this.cards.delete(key);
     }
+    this.describe(frame, reveal);
+  }
+
+  // The same position, for a screen reader.
+  describe({ foundation, columns, face_down }, reveal) {
+    const tops = foundation.flatMap((count, suit) => (count ? [cardName(13 * suit + count - 1)] : []));
+    const lines = columns.map((cards, at) => {
+      const down = face_down[at], named = reveal ? ` (${cards.slice(0, down).map(cardName).join(", ")})` : "";
+      const parts = [...(down ? [`${down} face down${named}`] : []), ...cards.slice(down).map(cardName)];
+      return `Column ${at + 1}: ${parts.join(", ") || "empty"}`;
+    });
+    this.spoken.replaceChildren(...[`Foundations: ${tops.join(", ") || "empty"}`, ...lines].map((line) => element("li", "", line)));
   }
 
   // Give a class to these elements, and take it from all others.

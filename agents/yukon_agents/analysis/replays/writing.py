@@ -12,7 +12,7 @@ from yukon_agents.support.console import printable
 from yukon_env.render import FELT, FRAME, as_image
 
 FOLDER = Path(__file__).parent
-_INLINED = ("table.css", "page.css", "table.js", "page.js")
+_INLINED = ("table.css", "page.css", "table.js", "curve.js", "page.js")
 _VERDICTS = {"won": "can be won", "lost": "cannot be won", "unknown": "solver undecided"}
 _CAPTION_HEIGHT = 56
 _MOVE_MS, _PAUSE_MS = 450, 2500
