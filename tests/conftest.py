@@ -50,15 +50,33 @@ def shared():
     return folder
 
 
+def installed(*names):
+    if not (path := next(filter(None, map(shutil.which, names)), None)):
+        (pytest.fail if os.environ.get("REQUIRE_BROWSER") else pytest.skip)(
+            f"no {names[0]} on PATH"
+        )
+    return path
+
+
 @pytest.fixture(scope="module")
 def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not path:
-        (pytest.fail if os.environ.get("REQUIRE_BROWSER") else pytest.skip)("no chromium on PATH")
+    path = installed("chromium", "chromium-browser")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def firefox(tmp_path):
+    """Playwright cannot drive a stock Firefox, so Mozilla's own driver does."""
+    path = installed("firefox-esr", "firefox")
+    from marionette_driver.marionette import Marionette
+
+    driver = Marionette(bin=path, port=0, headless=True, gecko_log=str(tmp_path / "firefox.log"))
+    driver.start_session()
+    yield driver
+    driver.quit(in_app=False)
 
 
 class Command:

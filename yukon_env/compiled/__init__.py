@@ -3,7 +3,7 @@
 from yukon_env.compiled import keyset
 from yukon_env.compiled.jit import KERNELS, helper, inline, kernel, specialised
 from yukon_env.compiled.kernel_cache import cache_folders
-from yukon_env.compiled.notice import compiling_time, working_time
+from yukon_env.compiled.notice import compiling_time, report_compiling, working_time
 from yukon_env.compiled.primitives import bit_count, lowest_bit, overwrite, stack_array, stack_copy
 from yukon_env.compiled.signatures import Array, Array3, Array4, Matrix, Vector
 from yukon_env.compiled.simd import add_tile, add_vectors, meeting

@@ -4,7 +4,7 @@ import contextlib
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 _SECONDS_A_LINE = 4
 
@@ -16,6 +16,7 @@ class _Progress:
     done = 0
     seconds = 0.0  # spent on the kernels that are done
     began = said = 0.0
+    listener: Callable[[int], object] | None = None
 
 
 class _Clock(threading.local):
@@ -28,6 +29,11 @@ _progress, _thread = _Progress(), _Clock()
 def _say(text: str) -> None:
     _progress.said = time.monotonic()
     print(f"yukon-env: {text}", file=sys.stderr, flush=True)
+
+
+def report_compiling(listener: Callable[[int], object]) -> None:
+    """As each kernel begins to compile, tell the listener its number, from 1."""
+    _progress.listener = listener
 
 
 def tick(doing: str = "compiling") -> None:
@@ -44,6 +50,8 @@ def announced(kernel: str) -> Iterator[None]:
     if not _progress.said:
         _say("compiling kernels. This happens once; `yukon compile` builds them all ahead.")
     _progress.kernel, _progress.began = kernel, time.monotonic()
+    if _progress.listener:
+        _progress.listener(_progress.done + 1)
     try:
         yield
         _progress.done += 1

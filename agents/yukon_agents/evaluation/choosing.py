@@ -173,17 +173,21 @@ def is_a_run(deals: DealNames, may_be_fresh: bool) -> bool:
     return len(spans) <= 1 and not any(span.is_given for span in spans)
 
 
+def why_no_luck(rules: Rules, deals: DealNames, winnable_only: bool, may_be_fresh: bool) -> str:
+    """Why luck is not zero on average in these games, or nothing if it is."""
+    if rules.mode != "standard":
+        return f"mode {rules.mode} hides no card"
+    if winnable_only:
+        return "only winnable deals were played"
+    return "" if is_a_run(deals, may_be_fresh) else "these deals were picked, and are not one run"
+
+
 def luck_plans(
     rules: Rules, players: Sequence[PlayerSpec], deals: DealNames, winnable_only: bool, named: bool
 ) -> list[LuckPlan]:
     """`named` is whether the user named the deals, and did not leave them to a recording."""
-    reasons = [
-        f"mode {rules.mode} hides no card" * (rules.mode != "standard"),
-        "only winnable deals were played" * winnable_only,
-        *(player.recording.unfair for player in players if player.recording),
-        "these deals were picked, and are not one run" * (not is_a_run(deals, not named)),
-    ]
-    if reason := next(filter(None, reasons), ""):
+    reasons = [player.recording.unfair for player in players if player.recording]
+    if reason := next(filter(None, reasons), why_no_luck(rules, deals, winnable_only, not named)):
         warn(f"luck has no effect, as {reason}")
         return [LuckPlan(False, False, left_out=reason)] * len(players)
     return [LuckPlan(left_out="it sees every card" * player.sees_every_card) for player in players]

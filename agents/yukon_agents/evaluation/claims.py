@@ -107,7 +107,7 @@ class Claims:
                 self.faults["A move is not legal"].append(where)
             elif not is_won == (claimed == End.WON) == row.get("won", is_won):
                 self.faults["The moves, `won` and `end` do not agree on the win"].append(where)
-            elif claimed in (End.STUCK, End.REPETITION) and not end:
+            elif claimed in (End.STUCK, End.REPETITION) and not end and "helped" not in row:
                 self.faults["A game is said to have run out of moves, but has not"].append(where)
             else:
                 self.games[row.get("agent", SOLVER)][opening.to_text()] = game._replace(

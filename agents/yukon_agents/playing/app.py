@@ -1,5 +1,6 @@
 """The web application: what the page may ask, and who may ask it."""
 
+import functools
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -11,18 +12,21 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import BadRequest, Forbidden, HTTPException, UnsupportedMediaType
 
 from yukon_agents.analysis.hints import Hint
-from yukon_agents.analysis.replays.analysis import analyse
 from yukon_agents.analysis.replays.writing import FOLDER as DRAWING
 from yukon_agents.analysis.replays.writing import as_page
-from yukon_agents.playing.companion import Companion
-from yukon_agents.playing.session import NotNowError, Session, card_and_pile
-from yukon_agents.storage.results import opening_of
+from yukon_agents.playing.companion import Afterwards, Companion
+from yukon_agents.playing.session import NotNowError, Session, card_and_pile, result_of
+from yukon_agents.playing.totals import totals_of
+from yukon_agents.storage.results import Row
 from yukon_env.engine import NAMES
 from yukon_env.errors import InputError, WorkError
 
 _FOLDER = Path(__file__).parent
-_FILES = {"page.css": _FOLDER, "page.js": _FOLDER, "table.css": DRAWING, "table.js": DRAWING}
-_REPLAY_STATES = 300_000
+_FILES = {
+    **dict.fromkeys(("page.css", "page.js", "gestures.js", "results.js"), _FOLDER),
+    **dict.fromkeys(("table.css", "table.js", "curve.js"), DRAWING),
+}
+_GAMES_AT_ONCE = 4  # for the totals, between two reports of progress
 
 
 class _Wish(msgspec.Struct, forbid_unknown_fields=True):
@@ -85,13 +89,31 @@ def create_app(session: Session, companion: Companion) -> flask.Flask:
             change()
             return {"state": session.view()}
 
-    def advice(wish: _Wish) -> Hint:
+    measured: dict[int, Afterwards] = {}
+    thoughts: dict[str, Hint | None] = {}  # only the latest, by version
+
+    def advice(wish: _Wish) -> Hint | None:
         with turn:
             changing(wish, session.require_playing)
-            position = session.position
-        if (best := companion.best_move(position)) is None:
-            raise NotNowError("no move leads anywhere, so the game is lost")
+            if wish.version in thoughts:
+                return thoughts[wish.version]
+            seen = session.position.layout().hidden()
+        best = companion.best_move(seen)
+        with turn:
+            thoughts.clear()
+            thoughts[wish.version] = best
         return best
+
+    def ended(number: int) -> Row:
+        with turn:
+            return session.ended_game(number)
+
+    def afterwards(number: int) -> Afterwards:
+        if number not in measured:
+            measured[number] = companion.afterwards(ended(number))
+        return measured[number]
+
+    reviewed = functools.lru_cache(maxsize=16)(lambda number: companion.reviewed(ended(number)))
 
     @app.errorhandler(InputError)
     def not_allowed(error: InputError) -> ResponseReturnValue:
@@ -125,26 +147,40 @@ def create_app(session: Session, companion: Companion) -> flask.Flask:
     def press(button: str) -> ResponseReturnValue:
         return changing(_wish(_Wish), session.deal if button == "new" else getattr(session, button))
 
-    @app.post("/hint")
-    def hint() -> ResponseReturnValue:
+    @app.post("/<any(think, hint, agent):asked>")
+    def consult(asked: str) -> ResponseReturnValue:
         best = advice(wish := _wish(_Wish))
-        answer = changing(wish, lambda: session.play(helped="hint"))
-        return answer | {"hint": {**card_and_pile(best.move), "win_chance": best.win_chance}}
+        if asked == "think":
+            return {}
+        is_played = asked == "agent" and best and best.win_chance
+        moves = [best.move] if best and is_played else []
+        answer = changing(wish, lambda: session.play(*moves, helped=asked))
+        if best and asked == "hint":
+            return answer | {"hint": {**card_and_pile(best.move), "win_chance": best.win_chance}}
+        return answer if moves else answer | {"error": "The planner sees no way to win from here."}
 
-    @app.post("/agent")
-    def agent() -> ResponseReturnValue:
-        best = advice(wish := _wish(_Wish))
-        if not best.win_chance:
-            answer = changing(wish, lambda: session.play(helped="agent"))
-            return answer | {"error": "The planner sees no way to win from here."}
-        return changing(wish, lambda: session.play(best.move, helped="agent"))
+    app.get("/compiling")(companion.progress)
 
-    @app.get("/games/<int:number>/<any(agents, replay):what>")
-    def afterwards(number: int, what: str) -> ResponseReturnValue:
+    @app.get("/games")
+    def games() -> ResponseReturnValue:
         with turn:
-            row = session.ended_game(number)
-        if what == "replay":
-            return as_page(analyse(row, _REPLAY_STATES))
-        return {"agents": companion.games_on(opening_of(row).layout())}
+            return {"games": [result_of(*each) for each in enumerate(session.ended_games(), 1)]}
+
+    @app.get("/totals")
+    def totals() -> ResponseReturnValue:
+        with turn:
+            numbers, rows = session.alike(), session.ended_games()
+        missing = [number for number in numbers if number not in measured]
+        for number in missing[:_GAMES_AT_ONCE]:
+            afterwards(number)
+        if later := missing[_GAMES_AT_ONCE:]:
+            return {"done": len(numbers) - len(later), "count": len(numbers)}
+        return totals_of([rows[n - 1] for n in numbers], [measured[n] for n in numbers])
+
+    @app.get("/games/<int:number>/<any(agents, review, replay):what>")
+    def past(number: int, what: str) -> ResponseReturnValue:
+        if what == "agents":
+            return {"agents": [game._asdict() for game in afterwards(number).agents]}
+        return as_page(reviewed(number)) if what == "replay" else reviewed(number).findings()
 
     return app

@@ -1,38 +1,20 @@
 "use strict";
 // The server decides everything. This script shows its state, and sends it the player's wishes.
 const table = new Table(byId("table"));
-const DRAG_PIXELS = 6, AGENT_PAUSE_MS = 300, FLIGHT_MS = 200;
-const OUTCOMES = {
-  won: "You won!", stuck: "No move was left.", abandoned: "You gave up.", step_limit: "The game ran out of moves.",
-};
-const VERDICTS = { won: "could be won", lost: "could not be won, whatever was played", unknown: "is too hard for the solver to decide" };
-let state = null, held = null, cursor = null, drag = null;
-let requests = Promise.resolve();
+const AGENT_PAUSE_MS = 300, FLIGHT_MS = 200, POLL_MS = 500;
+const DEAD_ENDS = { stuck: "No move is left.", repetition: "Only moves that lead in a circle are left, so the game is lost." };
+let state = null, isWaiting = false;
+let errand = null; // The hint or the agent's run that the player is still waiting for.
 
 const say = (text) => (byId("message").textContent = text);
-const percent = (share) => `${(100 * share).toFixed(0)}%`;
+const pause = (milliseconds) => new Promise((resume) => setTimeout(resume, milliseconds));
 const placeName = (pile) => (pile === "F" ? "its foundation" : `column ${pile}`);
-const pilesFor = (card) => state.moves.filter((move) => move.card === card).map((move) => move.pile);
-const agentIsOn = () => byId("agent").ariaPressed === "true";
-const stopAgent = () => (byId("agent").ariaPressed = "false");
+const agentIsOn = () => errand?.path === "agent";
 
-function carried(card) {
-  const column = state.columns.find((cards) => cards.includes(card));
-  return column ? column.slice(column.indexOf(card)) : [card];
-}
-
-function topOf(pile, card) {
-  if (pile === "F") {
-    const suit = suitOf(card), count = state.foundation[suit];
-    return count ? table.cards.get(13 * suit + count - 1) : table.homes[suit];
-  }
-  return table.cards.get(state.columns[pile - 1].at(-1)) ?? table.grounds[pile - 1];
-}
-
-function hold(card, piles = card === null ? [] : pilesFor(card)) {
-  held = card;
-  table.mark("held", card === null ? [] : table.elementsOf(carried(card)));
-  table.mark("target", piles.map((pile) => topOf(pile, card)));
+function dropErrand() {
+  if (errand) say("");
+  errand = null;
+  byId("agent").setAttribute("aria-pressed", false);
 }
 
 // Moving cards pass over the others, and take their own depth when they land.
@@ -43,183 +25,137 @@ function lift(elements, className) {
   });
 }
 
-function showResult({ number, end, deal, verdict, helped }) {
-  byId("outcome").textContent = OUTCOMES[end];
-  byId("verdict").textContent = `Deal ${deal} ${end === "won" ? VERDICTS.won : VERDICTS[verdict]}.` +
-    (helped.length ? ` You had help: ${helped.join(", ")}.` : "");
-  byId("replay").href = `games/${number}/replay#losing`;
-  byId("replay").textContent = end === "stuck" && verdict === "won" ? "See the losing move" : "See the replay";
-  const list = (lines) => state.result?.number === number &&
-    byId("agents").replaceChildren(...lines.map((line) => element("li", "", line)));
-  list(["The agents are playing this deal…"]);
-  fetch(`games/${number}/agents`).then((response) => response.json()).then(({ agents, error }) => list(
-    error ? [error] : agents.map(({ agent, won, moves }) => `${agent} ${won ? "won in" : "lost after"} ${moves} moves`),
-  ), () => list(["The server does not answer."]));
+function showButtons() {
+  const isOver = Boolean(state.result || state.dead_end);
+  byId("undo").disabled = !state.can_undo;
+  byId("hint").disabled = byId("agent").disabled = isOver;
+  byId("end").textContent = isOver ? "See the result" : "Give up";
+  byId("end").classList.toggle("main", Boolean(state.dead_end));
+  byId("next").hidden = Boolean(state.list_done);
+  byId("finish").hidden = !state.can_finish;
+  // A screen reader can press these, but they are not in the order of Tab.
+  byId("legal").replaceChildren(...state.moves.map(({ card, pile }) => element("li", "", Object.assign(
+    element("button", "", `${cardName(card)} to ${placeName(pile)}`),
+    { tabIndex: -1, onclick: () => move(card, pile) },
+  ))));
 }
 
 function show(next) {
-  const earlier = state, before = new Map([...table.cards.values()].map((each) => [each, each.dataset.pile]));
+  const before = new Map([...table.cards.values()].map((each) => [each, each.dataset.pile]));
   state = next;
   document.title = byId("title").textContent = state.title;
   byId("rules").textContent = state.rules;
-  const { games, wins, interval, helped } = state.totals;
+  byId("counter").textContent = `${state.moves_made} move${state.moves_made === 1 ? "" : "s"}`;
+  const { games, wins, rate, interval, helped } = state.totals;
   byId("totals").textContent = (games
-    ? `Unhelped: ${wins} won of ${games}, ${percent(wins / games)} (95% interval ${interval.map(percent).join(" to ")})`
+    ? `Unhelped: ${wins} won of ${games}, ${percent(rate)} (95% interval ${intervalText(interval)})`
     : "No unhelped game yet") + (helped ? `. Helped: ${helped}` : "");
   table.draw(state, state.shows_face_down);
   const moved = [...before].filter(([each, pile]) => each.dataset.pile !== pile).map(([each]) => each);
   table.mark("flying", []); // Or a card from the move before would cover one that lands on it.
   lift(moved.sort((one, other) => one.style.zIndex - other.style.zIndex), "flying");
   setTimeout(() => moved.forEach((each) => each.classList.remove("flying")), FLIGHT_MS);
-  hold(null);
-  table.mark("cursor", cursor === null ? [] : table.elementsOf([cursor]));
-
-  const isStuck = !state.result && !state.moves.length;
-  byId("undo").disabled = !state.can_undo;
-  byId("hint").disabled = byId("agent").disabled = !state.moves.length;
-  byId("end").disabled = Boolean(state.result);
-  byId("end").textContent = isStuck ? "See the result" : "Give up";
-  byId("end").classList.toggle("main", isStuck);
-  byId("finish").hidden = !state.can_finish;
-  byId("result").hidden = !state.result;
-  if (isStuck) say("No move is left.");
-  if (!state.moves.length) stopAgent();
-  if (state.result && earlier?.result?.number !== state.result.number) showResult(state.result);
+  letGo();
+  showButtons();
+  showResult(state.result);
+  if (!state.moves.length) dropErrand();
+  if (state.dead_end) say(DEAD_ENDS[state.dead_end]);
+  if (state.result && state.list_done) say(state.list_done);
   document.body.dataset.version = state.version;
 }
 
-async function ask(path, wish) {
-  const options = wish && {
-    method: "POST",
-    headers: { "Content-Type": "application/json" },
-    body: JSON.stringify({ version: state.version, ...wish }),
-  };
-  let answer;
-  try {
-    answer = await (await fetch(path, options)).json();
-  } catch {
-    answer = { error: "The server does not answer. Start it again, and your game goes on." };
-  }
-  if (answer.state && wish) say("");
-  if (answer.state && (wish || answer.state.version !== state?.version)) show(answer.state);
-  if (answer.error) {
-    if (state) show(state);
-    stopAgent();
-    say(answer.error);
-  }
+const post = (path, wish) => fetched(path, {
+  method: "POST",
+  headers: { "Content-Type": "application/json" },
+  body: JSON.stringify({ version: state.version, ...wish }),
+});
+
+function lastMoveText(earlier) {
+  const { last_move: last, moves_made: made } = state;
+  if (made !== earlier.moves_made + 1) return "";
+  const column = earlier.face_down.findIndex((count, at) => count > state.face_down[at]);
+  const turned = column < 0 ? "" : ` ${cardLabel(state.columns[column].at(-1))} turned.`;
+  return `${cardLabel(last.card)} went to ${placeName(last.pile)}.${turned}`;
+}
+
+// A wish is never queued behind another, as it would then act on a state that nobody has seen.
+async function send(path, wish = {}) {
+  if (isWaiting) return {};
+  isWaiting = true;
+  const earlier = state, answer = await post(path, wish);
+  isWaiting = false;
+  say("");
+  show(answer.state ?? state);
+  if (answer.error) dropErrand();
+  if (answer.error || state.moves.length) say(withSuits(answer.error ?? lastMoveText(earlier)));
   return answer;
 }
 
-// In order, so that each wish carries the version that the one before it gave.
-const send = (path, wish = {}) => (requests = requests.then(() => ask(path, wish)));
-const move = (card, pile) => (stopAgent(), send("move", { card, pile }));
+const act = (path, wish) => (dropErrand(), send(path, wish));
+const move = (card, pile) => act("move", { card, pile });
 
-function choose(card, pile) {
-  if (held !== null && held !== card && (pilesFor(held).includes(pile) || !pilesFor(card).length)) {
-    return move(held, pile);
-  }
-  if (card === null || card === held) return hold(null);
-  const piles = pilesFor(card);
-  if (piles.length === 1) return move(card, piles[0]);
-  hold(card);
-  say(piles.length ? `Choose a place for ${cardLabel(card)}.` : `${cardLabel(card)} has nowhere to go.`);
+// Another tab may have played on.
+async function catchUp() {
+  const earlier = state, answer = await fetched("state");
+  if (isWaiting || state !== earlier) return;
+  if (answer.error) return say(answer.error);
+  if (answer.state.version !== state?.version) (dropErrand(), show(answer.state));
 }
 
-function pileNearest(box) {
-  const gapTo = (place) => Math.abs(place.getBoundingClientRect().left - box.left);
-  const home = table.homes[0].getBoundingClientRect();
-  if (box.top < home.bottom - box.height / 3 && box.right > home.left) return "F";
-  return table.grounds.reduce((best, place) => (gapTo(place) < gapTo(best) ? place : best)).dataset.pile;
-}
-
-table.root.onpointerdown = (event) => {
-  const target = event.target.closest("[data-pile]");
-  if (event.button || !state || state.result) return;
-  if (!target) return hold(null);
-  const card = target.matches("[data-card]:not(.down)") ? Number(target.dataset.card) : null;
-  drag = { card, pile: target.dataset.pile, x: event.clientX, y: event.clientY, parts: null };
-  table.root.setPointerCapture(event.pointerId);
-  table.mark("cursor", []);
-  cursor = null;
-};
-table.root.onpointermove = (event) => {
-  if (!drag || drag.card === null) return;
-  const x = event.clientX - drag.x, y = event.clientY - drag.y;
-  if (!drag.parts && Math.hypot(x, y) > DRAG_PIXELS) {
-    const elements = table.elementsOf(carried(drag.card));
-    drag.parts = elements.map((each) => [each, ...each.style.translate.split(" ").map(parseFloat)]);
-    lift(elements, "dragged");
-    hold(drag.card);
-  }
-  for (const [each, left, top] of drag.parts ?? []) each.style.translate = `${left + x}px ${top + y}px`;
-};
-table.root.onpointerup = table.root.onpointercancel = (event) => {
-  if (!drag) return;
-  const { card, pile, parts } = drag;
-  const dropped = parts && pileNearest(parts[0][0].getBoundingClientRect());
-  drag = null;
-  table.mark("dragged", []);
-  if (event.type === "pointercancel" || dropped === pile) return show(state);
-  return parts ? move(card, dropped) : choose(card, pile);
-};
-
-function moveCursor(across, down) {
-  const tops = state.foundation.flatMap((count, suit) => (count ? [13 * suit + count - 1] : []));
-  const piles = [...state.columns.map((cards, at) => cards.slice(state.face_down[at])), tops].filter((cards) => cards.length);
-  const at = piles.findIndex((cards) => cards.includes(cursor));
-  if (at < 0) cursor = state.moves[0]?.card ?? piles[0][0];
-  else if (across) cursor = piles.at((at + across) % piles.length).at(-1);
-  else cursor = piles[at].at((piles[at].indexOf(cursor) + down) % piles[at].length);
-  table.mark("cursor", table.elementsOf([cursor]));
-  hold(null);
-  table.mark("target", pilesFor(cursor).map((pile) => topOf(pile, cursor)));
-  table.root.focus({ preventScroll: true });
-  say(`${cardLabel(cursor)} can go ${pilesFor(cursor).map((pile) => `to ${placeName(pile)}`).join(" or ") || "nowhere"}.`);
-}
-
-document.onkeydown = (event) => {
-  if (!state || event.altKey || event.ctrlKey || event.metaKey) return;
-  const key = event.key.toUpperCase(), card = held ?? cursor;
-  const arrow = { ARROWLEFT: [-1, 0], ARROWRIGHT: [1, 0], ARROWUP: [0, -1], ARROWDOWN: [0, 1] }[key];
-  const button = document.querySelector(`nav [title="${CSS.escape(key)}"]`);
-  if (button) button.click();
-  else if (state.result) return;
-  else if (arrow) moveCursor(...arrow);
-  else if (key === "ESCAPE") hold(null);
-  else if (card !== null && /^[1-7F]$/.test(key)) move(card, key);
-  else if (cursor !== null && event.target === table.root && ["ENTER", " "].includes(key)) choose(cursor, null);
-  else return;
-  event.preventDefault();
-};
-
-// The planner may still be compiling, so its requests wait apart from the player's moves.
-async function think(path) {
-  say("The planner is thinking…");
-  await requests;
-  return ask(path, {});
+// Thinking tells nothing and changes nothing, so the player can play on, or cancel, meanwhile.
+async function consult(mine) {
+  const version = state.version, slow = setTimeout(() => errand === mine && say("The planner is thinking…"), 100);
+  await post("think", {});
+  clearTimeout(slow);
+  if (errand !== mine) return {};
+  if (isWaiting || state.version !== version) return dropErrand(), {};
+  return send(mine.path);
 }
 
 byId("hint").onclick = async () => {
-  const { hint } = await think("hint");
+  dropErrand();
+  const mine = (errand = { path: "hint" }), { hint } = await consult(mine);
+  if (errand !== mine) return;
+  dropErrand();
   if (!hint) return;
-  hold(hint.card, [hint.pile]);
+  hold(hint.card, [hint.pile], hint.pile);
   say(`Try ${cardLabel(hint.card)} to ${placeName(hint.pile)}. Chance of winning: ${percent(hint.win_chance)}.`);
 };
-let agentRuns = 0;
+
 byId("agent").onclick = async () => {
-  const run = ++agentRuns;
-  byId("agent").ariaPressed = String(!agentIsOn());
-  while (agentIsOn() && run === agentRuns) {
-    await think("agent");
-    await new Promise((resume) => setTimeout(resume, AGENT_PAUSE_MS));
+  const wasOn = agentIsOn();
+  dropErrand();
+  if (wasOn) return;
+  const mine = (errand = { path: "agent" });
+  byId("agent").setAttribute("aria-pressed", true);
+  while (errand === mine) {
+    await consult(mine);
+    await pause(AGENT_PAUSE_MS);
   }
 };
-for (const path of ["undo", "finish", "end"]) byId(path).onclick = () => (stopAgent(), send(path));
-byId("new").onclick = byId("next").onclick = () => {
-  if (state.result || !state.moves.length || confirm("This game will count as lost. Deal another?")) {
-    stopAgent();
-    send("new");
+
+function giveUp(path, question) {
+  dropErrand();
+  if (!isWaiting && (!state.moves.length || confirm(`This game will count as lost. ${question}`))) send(path);
+}
+
+const unlessRepeated = (handler) => (event) => state && !isRepeated(event) && handler();
+byId("undo").onclick = () => act("undo");
+byId("finish").onclick = unlessRepeated(() => act("finish"));
+byId("end").onclick = unlessRepeated(() => (state.result ? openResult() : giveUp("end", "Give up?")));
+byId("new").onclick = byId("next").onclick =
+  unlessRepeated(() => (state.list_done ? say(state.list_done) : giveUp("new", "Deal another?")));
+byId("close").onclick = closeResult;
+byId("mine").onclick = () => (dropErrand(), showGames());
+byId("help").onclick = () => (dropErrand(), byId("guide").showModal());
+
+async function showCompiling() {
+  for (let ready = false, kernels = 0; !ready; await pause(POLL_MS)) {
+    ({ ready = true, kernels } = await fetched("compiling"));
+    byId("compiling").hidden = ready || !kernels;
+    byId("compiling").lastElementChild.textContent = `Compiling the planner, once: part ${kernels}. You can play.`;
   }
-};
-addEventListener("focus", () => send("state", null)); // Another tab may have played on.
-send("state", null);
+}
+
+addEventListener("focus", catchUp);
+addEventListener("DOMContentLoaded", () => (catchUp(), showCompiling()));

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, cast
 
-from yukon_agents.evaluation.statistics import wilson
+from yukon_agents.analysis.hints import leads_in_circles
 from yukon_agents.players.recorded import FRESH_DEALS, PLAYING, replayed
+from yukon_agents.playing.totals import plain_total
 from yukon_agents.storage.files import replace_file
 from yukon_agents.storage.results import Row, as_lines, read_rows, row_heading, rules_of_row
 from yukon_agents.support.limits import CEILING_STATES
@@ -20,6 +21,7 @@ from yukon_env.solver import solve
 from yukon_env.text import DealName, parse_move
 
 HUMAN = "human"
+_DEAD_ENDS = ("stuck", "repetition")
 
 
 class NotNowError(InputError):
@@ -28,6 +30,15 @@ class NotNowError(InputError):
 
 def card_and_pile(move: str) -> dict[str, int | str]:
     return {"card": parse_move(move) // 8, "pile": move[-1]}
+
+
+def result_of(number: int, row: Row) -> dict[str, Any]:
+    facts = {"end": row["end"], "moves": len(row["moves"]), "helped": row["helped"]}
+    return {
+        "number": number,
+        "deal": str(row["deal"]),
+        "verdict": row.get("verdict", "unknown"),
+    } | facts
 
 
 def _only_going_home(position: Position) -> list[str]:
@@ -39,8 +50,22 @@ def _only_going_home(position: Position) -> list[str]:
     return moves if rest.is_won else []
 
 
+def _end_of(position: Position, moves: int) -> str:
+    if position.is_won:
+        return "won"
+    if not position.legal_moves():
+        return "stuck"
+    if leads_in_circles(position):
+        return "repetition"
+    return "step_limit" if moves == STEP_LIMIT else PLAYING
+
+
 class Session:
-    """Every change is on disk before it counts. Callers take turns."""
+    """Every change is on disk before it counts. Callers take turns.
+
+    A game that reaches a dead end is saved as lost at once. But until the player asks for its
+    result, nothing more is shown, and the last move can still be undone.
+    """
 
     def __init__(
         self, rules: Rules, deals: DealList | None, winnable_only: bool, path: Path
@@ -56,17 +81,29 @@ class Session:
                 self._own.append(len(self._rows))
             self._rows.append(row)
         self._lost: set[DealName] = set()
-        if not self._own or self._row["end"] != PLAYING:
+        self._is_revealed, self._upcoming = True, self._next_game()
+        if not self._own or (self._row["end"] != PLAYING and self._upcoming):
             self.deal()
+        elif self._row["end"] == PLAYING:
+            self.play()
 
     @property
     def _row(self) -> Row:
         return self._rows[self._own[-1]]
 
     @property
+    def _is_over(self) -> bool:
+        return self._row["end"] not in (PLAYING, *_DEAD_ENDS) or self._is_revealed
+
+    @property
+    def _list_done(self) -> str | None:
+        kind = "winnable deal" if self._winnable_only else "deal"
+        return None if self._upcoming else f"every {kind} of the list has been dealt"
+
+    @property
     def version(self) -> str:
         """Changes with the game, and tells nothing that the player has not seen."""
-        facts = (self.rules.options(), len(self._own), self._row["moves"], self._row["end"])
+        facts = (self.rules.options(), len(self._own), self._row["moves"], self._is_over)
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
     def _candidates(self) -> Iterator[tuple[DealName, Position]]:
@@ -78,7 +115,7 @@ class Session:
             if self._deals:
                 return
 
-    def _next_game(self) -> tuple[Row, Position]:
+    def _next_game(self) -> tuple[Row, Position] | None:
         played = {self._rows[index]["position"] for index in self._own}
         for name, position in self._candidates():
             if name in self._lost or position.to_text() in played or position.is_won:
@@ -89,14 +126,14 @@ class Session:
                 continue
             row: Any = {**row_heading(self.rules), "deal": name, "position": position.to_text()}
             row |= {"verdict": verdict, "states": states, "agent": HUMAN, "won": False}
-            row |= {"end": PLAYING, "moves": [], "helped": [], "winnable_only": self._winnable_only}
+            row |= {"end": _end_of(position, 0), "moves": [], "helped": []}
+            row |= {"winnable_only": self._winnable_only}
             return row, position
-        kind = "winnable deal" if self._winnable_only else "deal"
-        raise NotNowError(f"every {kind} of the list has been played, and is in {self._path}")
+        return None
 
-    def _store(self, rows: list[Row], position: Position) -> None:
+    def _store(self, rows: list[Row], position: Position, is_revealed: bool = False) -> None:
         replace_file(self._path, as_lines(rows))
-        self._rows, self.position = rows, position
+        self._rows, self.position, self._is_revealed = rows, position, is_revealed
 
     def _changed(self, **fields: Any) -> list[Row]:
         rows = self._rows.copy()
@@ -107,7 +144,8 @@ class Session:
         return sorted({*self._row["helped"], *([kind] if kind else [])})
 
     def _given_up(self) -> list[Row]:
-        return self._changed(end="abandoned" if self.position.legal_moves() else "stuck")
+        is_playing = self._own and self._row["end"] == PLAYING
+        return self._changed(end="abandoned") if is_playing else self._rows
 
     def require_playing(self) -> None:
         if self._row["end"] != PLAYING:
@@ -115,17 +153,19 @@ class Session:
 
     def deal(self) -> None:
         """A game in progress is given up."""
-        row, position = self._next_game()
-        is_playing = bool(self._own) and self._row["end"] == PLAYING
-        self._store([*(self._given_up() if is_playing else self._rows), row], position)
+        if not self._upcoming:
+            raise NotNowError(f"{self._list_done}, so the list is done")
+        row, position = self._upcoming
+        self._store([*self._given_up(), row], position)
         self._own.append(len(self._rows) - 1)
+        self._upcoming = self._next_game()
 
     def play(self, *moves: str, helped: str | None = None) -> None:
         self.require_playing()
         after, line = self.position.copy(), [*self._row["moves"], *moves][:STEP_LIMIT]
         for move in line[len(self._row["moves"]) :]:
             after.play(move)
-        end = "won" if after.is_won else "step_limit" if len(line) == STEP_LIMIT else PLAYING
+        end = _end_of(after, len(line))
         rows = self._changed(moves=line, end=end, won=after.is_won, helped=self._with_help(helped))
         self._store(rows, after)
 
@@ -135,46 +175,39 @@ class Session:
         self.play(*moves)
 
     def undo(self) -> None:
-        self.require_playing()
-        if not self._row["moves"]:
+        if self._is_over or not self._row["moves"]:
             raise NotNowError("there is no move to undo")
-        before = self.position.copy()
+        before, moves = self.position.copy(), self._row["moves"][:-1]
         before.undo()
-        self._store(
-            self._changed(moves=self._row["moves"][:-1], helped=self._with_help("undo")), before
-        )
+        self._store(self._changed(moves=moves, end=PLAYING, helped=self._with_help("undo")), before)
 
     def end(self) -> None:
-        self.require_playing()
-        self._store(self._given_up(), self.position)
+        self._store(self._given_up(), self.position, is_revealed=True)
+
+    def ended_games(self) -> list[Row]:
+        """In order. Game 1 is the first."""
+        return [self._rows[index] for index in self._own[: None if self._is_over else -1]]
 
     def ended_game(self, number: int) -> Row:
-        """Games are numbered from 1."""
-        if not 1 <= number <= len(self._own) or self._rows[self._own[number - 1]]["end"] == PLAYING:
+        if not 1 <= number <= len(ended := self.ended_games()):
             raise NotNowError(f"game {number} has not ended")
-        return self._rows[self._own[number - 1]]
+        return ended[number - 1]
+
+    def alike(self) -> list[int]:
+        """The ended games that were dealt as this one was, as winnable deals are won more often."""
+        kind, ended = self._row.get("winnable_only", False), enumerate(self.ended_games(), start=1)
+        return [number for number, row in ended if row.get("winnable_only", False) == kind]
 
     def _totals(self) -> dict[str, Any]:
-        """Of the games that were dealt as this one was, as winnable deals are won more often."""
-        kind = self._row.get("winnable_only")
-        rows = (self._rows[index] for index in self._own)
-        ended = [row for row in rows if row["end"] != PLAYING and row.get("winnable_only") == kind]
-        won = [row["end"] == "won" for row in ended if not row["helped"]]
-        interval = wilson(sum(won), len(won)) if won else None
-        return {
-            "games": len(won),
-            "wins": sum(won),
-            "interval": interval,
-            "helped": len(ended) - len(won),
-        }
+        ended = self.ended_games()
+        rows = [ended[number - 1] for number in self.alike()]
+        won = [row["end"] == "won" for row in rows if not row["helped"]]
+        return plain_total("You", won) | {"helped": len(rows) - len(won)}
 
     def view(self) -> dict[str, Any]:
         """All that the browser is told. Until the game ends, that is only what the player sees."""
         row, rules, layout = self._row, self.rules, self.position.layout()
-        is_playing, result = row["end"] == PLAYING, None
-        if not is_playing:
-            result = {"number": len(self._own), "end": row["end"], "deal": str(row["deal"])}
-            result |= {"verdict": row.get("verdict", "unknown"), "helped": row["helped"]}
+        is_playing, done = row["end"] == PLAYING, self._list_done
         return {
             **(layout if rules.thoughtful else layout.hidden())._asdict(),
             "version": self.version,
@@ -183,8 +216,12 @@ class Session:
             "rules": rules.in_words(),
             "shows_face_down": rules.thoughtful,
             "moves": list(map(card_and_pile, self.position.legal_moves())) if is_playing else [],
-            "can_undo": is_playing and bool(row["moves"]),
+            "moves_made": len(row["moves"]),
+            "last_move": card_and_pile(row["moves"][-1]) if row["moves"] else None,
+            "can_undo": not self._is_over and bool(row["moves"]),
             "can_finish": is_playing and bool(_only_going_home(self.position)),
-            "result": result,
+            "dead_end": None if is_playing or self._is_over else row["end"],
+            "list_done": done and f"The list is done: {done}.",
+            "result": result_of(len(self._own), row) if self._is_over else None,
             "totals": self._totals(),
         }

@@ -1,8 +1,10 @@
 """Signals to stop, also during a long call of compiled code, which Python cannot interrupt."""
 
+import contextlib
 import signal
+import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from typing import TypeVar
 
@@ -14,6 +16,19 @@ STOP_SIGNALS = [
 _BRIEF_EFFORT = 10_000
 
 Result = TypeVar("Result")
+
+
+@contextlib.contextmanager
+def ctrl_c_held_back() -> Iterator[None]:
+    """A process that is started meanwhile never hears Ctrl-C, not even while it imports."""
+    if sys.platform == "win32":
+        yield
+        return
+    earlier = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, earlier)
 
 
 def interruptibly(effort: int, work: Callable[[], Result]) -> Result:

@@ -1,6 +1,5 @@
 """`yukon play`. The games here are played by the tests."""
 
-import contextlib
 import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -8,8 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import GAMES, ONE_MOVE_LEFT, make, rows_in, start
-from playwright.sync_api import expect
+from helpers import GAMES, make, rows_in
 
 import yukon_agents as agents
 from yukon_agents.playing.app import create_app
@@ -50,10 +48,9 @@ class Tab:
 def test_no_response_before_the_end_depends_on_the_face_down_cards(yukon, executor, game):
     def responses(deal, out):
         tab, position = Tab(executor, [deal], game, out), Position.deal(game, 1)
-        seen = [
-            tab.client.get(path)
-            for path in ("/", "/page.js", "/state", "/games/1/agents", "/games/1/replay")
-        ]
+        seen = [tab.client.get(path) for path in ("/", "/page.js", "/state", "/games", "/totals")]
+        seen += [tab.client.get(f"/games/1/{what}") for what in ("agents", "review", "replay")]
+        assert [response.status_code for response in seen[-3:]] == [409] * 3
         seen += [
             tab.send("/move", f"{rank}S>{place}")
             for rank in "A23456789TJQK"
@@ -134,7 +131,7 @@ def test_every_deal_is_a_row_and_helped_games_count_only_if_asked(yukon, executo
     for paths in (["/agent", "/undo"], ["/hint"], ["/end"], [], []):
         for path in ("/new", *paths):
             assert tab.send(path).status_code == 200
-    assert "has been played" in tab.send("/new").json["error"]
+    assert "list is done" in tab.send("/new").json["error"]
     rows = rows_in("games.jsonl")
     assert [row["end"] for row in rows] == ["won", *["abandoned"] * 4, "playing"]
     assert [row["helped"] for row in rows[:4]] == [[], ["agent", "undo"], ["hint"], []]
@@ -179,146 +176,60 @@ def test_what_cannot_be_served_gets_a_clear_line(yukon):
     assert "not from `yukon play`" in yukon.error("play --no-browser --port 0 --out rows.jsonl")
 
 
-@contextlib.contextmanager
-def serving(flags, port=0):
-    with start(f"play --no-browser --out games.jsonl {flags} --port {port}") as process:
-        try:
-            address = process.stdout.readline().strip()
-            assert address.startswith("http://127.0.0.1:"), process.stderr.read()
-            yield address
-        finally:
-            process.kill()
-
-
-@contextlib.contextmanager
-def answered(page):
-    version = page.get_attribute("body", "data-version")
-    yield
-    expect(page.locator("body")).not_to_have_attribute("data-version", version, timeout=60_000)
-
-
-def point_on(page, selector):
-    box = page.locator(selector).first.bounding_box()
-    return box["x"] + box["width"] / 2, box["y"] + 6
-
-
-def make_move(page, position, move, way):
-    wish = card_and_pile(move)
-    start_at, pile = point_on(page, f'[data-card="{wish["card"]}"]'), wish["pile"]
-    has_a_choice = sum(other[:2] == move[:2] for other in position.legal_moves()) > 1
-    with answered(page):
-        if way == "drag":
-            page.mouse.move(*start_at)
-            page.mouse.down()
-            page.mouse.move(*point_on(page, f'.place[data-pile="{pile}"]'), steps=3)
-            assert page.locator(".target").count() > 0
-            page.mouse.up()
-        else:
-            page.mouse.click(*start_at)
-            if has_a_choice:
-                page.mouse.click(*point_on(page, f'.target[data-pile="{pile}"]'))
-    position.play(move)
-
-
-def shown(page):
-    return page.evaluate(
-        "[...document.querySelectorAll('.card')].map(c => c.textContent + c.style.translate).sort()"
+def test_a_dead_end_is_saved_at_once_but_shows_nothing_until_it_is_asked_for(yukon, executor):
+    tab, moves = (
+        Tab(executor, "18:20"),
+        "7S>7 QD>1 3S>7 6D>2 2S>7 6C>4 AD>F 4H>3 7H>5 AC>F KC>7 TC>6",
     )
+    for move in moves.split():
+        assert (tab.state["dead_end"], rows_in("games.jsonl")[0]["end"]) == (None, "playing")
+        tab.send("/move", move)
+    assert tab.state["dead_end"] == rows_in("games.jsonl")[0]["end"] == "repetition"
+    assert (tab.state["result"], tab.client.get("/games").json) == (None, {"games": []})
+    assert tab.client.get("/games/1/review").status_code == 409
+    assert yukon.json("verify games.jsonl")["ok"]
+    assert tab.send("/undo").json["state"]["moves"]
+    tab.send("/move", "TC>6")
+    assert tab.send("/end").json["state"]["result"]["helped"] == ["undo"]
+    assert tab.send("/undo").status_code == 409
 
 
-@pytest.mark.slow
-def test_a_win_and_a_loss_in_the_browser_reach_evaluate(yukon, browser):
-    report = agents.evaluate("greedy", deals="0:300", workers=1)
-    won, lost = (
-        int(np.argmax((report.verdicts == "won") & (report.won["greedy"] == w)))
-        for w in (True, False)
+def test_a_hint_that_sees_no_win_is_help_and_thinking_is_not(yukon, executor):
+    lost = next(
+        n for n in range(99) if [*agents.hint(Position.deal("russian", n)), ("", 1)][0][1] == 0
     )
-    flags, errors = f"--deals {won},{lost}", []
-    page = browser.new_page(viewport={"width": 1100, "height": 800}, reduced_motion="reduce")
-    page.on("pageerror", errors.append)
-    position = Position.deal("russian", won)
-    moves = enumerate(solve(position).moves)
-    with serving(flags) as address:
-        page.goto(address)
-        expect(page.locator(".card.back")).to_have_count(21)
-        for number, move in moves:
-            make_move(page, position, move, "drag" if number % 2 else "click")
-            if number == 9:
-                break
-        before = shown(page)
-        page.reload()
-        expect(page.locator(".card.back")).to_have_count(position.face_down)
-        assert shown(page) == before
-        assert "in use by another process" in yukon.error(
-            "play --no-browser --port 0 --out games.jsonl"
-        )
-
-    with serving(flags, address.split(":")[2].strip("/")):
-        page.reload()
-        expect(page.locator(".card.back")).to_have_count(position.face_down)
-        assert shown(page) == before
-        for number, move in moves:
-            if not page.is_visible("#finish"):
-                make_move(page, position, move, "drag" if number % 2 else "click")
-        page.click("#finish")
-        expect(page.locator("#outcome")).to_have_text("You won!")
-
-        with answered(page):
-            page.click("#next")
-        position, game = Position.deal("russian", lost), agents.replay("greedy", deals=lost)
-        for move in game.moves:
-            make_move(page, position, move, "drag")
-        page.keyboard.press("g")
-        expect(page.locator("#verdict")).to_have_text(f"Deal {lost} could be won.")
-        expect(page.locator("#totals")).to_contain_text("1 won of 2, 50% (95% interval 9% to 91%)")
-        expect(page.locator("#agents")).to_contain_text(
-            f"greedy lost after {len(game.moves)} moves", timeout=400_000
-        )
-        with page.expect_popup() as popup:
-            page.click("#replay")
-        expect(popup.value.locator("#slider")).to_have_value(str(game.losing_move))
-    assert errors == []
-    mine, ppo = yukon.json("evaluate --agent games.jsonl --agent ppo --workers 1")["agents"]
-    assert (mine["deals"], mine["wins"], ppo["deals"]) == (2, 1, 2)
+    tab = Tab(executor, [lost], "russian")
+    assert tab.client.post("/think", json={"version": tab.state["version"]}).json == {}
+    assert rows_in("games.jsonl")[0]["helped"] == []
+    assert tab.send("/hint").json["hint"]["win_chance"] == 0
+    assert rows_in("games.jsonl")[0]["helped"] == ["hint"]
 
 
-@pytest.mark.slow
-def test_keys_refusals_two_tabs_and_a_long_column_on_a_phone(yukon, browser):
-    Path("deals.txt").write_text(f"{LONG_COLUMN}\n{ONE_MOVE_LEFT}")
-    size = {"viewport": {"width": 375, "height": 667}, "reduced_motion": "reduce"}
-    page, other = browser.new_page(**size), browser.new_page(**size)
-    with serving("--game alaska --file deals.txt") as address:
-        for tab in (other, page):
-            tab.goto(address)
-            expect(tab.locator(".card.back")).to_have_count(4)
-        boxes = [card.bounding_box() for card in page.locator('.card[data-pile="2"]').all()]
-        assert len(boxes) == 25
-        assert max(box["y"] + box["height"] for box in boxes) <= 667
-        assert page.evaluate("document.documentElement.scrollWidth") <= 375
+def test_the_totals_agree_with_evaluate_after_a_restart(yukon, executor):
+    def totals():
+        while "totals" not in (answer := tab.client.get("/totals").json):
+            assert answer["done"] < answer["count"]
+        return {each["name"]: each for each in answer["totals"]}, answer["note"]
 
-        page.keyboard.press("ArrowRight")
-        expect(page.locator("#message")).to_contain_text("can go to")
-        page.keyboard.press("f")
-        expect(page.locator("#message")).to_contain_text("That foundation needs")
-        with answered(page):
-            page.keyboard.press("Enter")
-        other.evaluate("send('end')")
-        expect(other.locator("#message")).to_contain_text("another tab")
-        assert shown(other) == shown(page)
-        with answered(page):
-            page.keyboard.press("u")
-
-        page.on("dialog", lambda dialog: dialog.accept())
-        with answered(page):
-            page.keyboard.press("n")
-        page.click("#hint")
-        expect(page.locator("#message")).to_contain_text("Chance of winning: 100%", timeout=400_000)
-        page.click("#agent")
-        expect(page.locator("#verdict")).to_contain_text("You had help: agent, hint.")
-
-
-LONG_COLUMN = (
-    "Foundations: 2C AH | 9D 8C | <JD> <AD> <KH> QH TD 7D 3H 4H 4S 6D TC 9H 5H 5S 3C TH 8S 6S JC "
-    "KD 4C 4D 8H 8D 9C | <QC> 2S 5C 7S | KC QS 2H | 7H 9S KS QD | JS TS 3S JH 6C | 6H 5D 2D 7C "
-    "3D AS"
-)
+    agents.evaluate("ppo", game="alaska", deals="0:6", out="ppo.jsonl", max_states=1, workers=1)
+    tab = Tab(executor, "0:8")
+    for row in rows_in("ppo.jsonl"):
+        for move in row["moves"][:120]:
+            tab.send("/move", move)
+        tab.send("/new")
+    tab = Tab(executor, "0:8")
+    assert [game["deal"] for game in tab.client.get("/games").json["games"]] == list("012345")
+    found, note = totals()
+    me, greedy = agents.evaluate(["games.jsonl", "greedy"], luck=True, workers=1).to_dict()[
+        "agents"
+    ]
+    assert (found["You"]["wins"], found["greedy"]["wins"], note) == (me["wins"], greedy["wins"], "")
+    assert found["You, luck taken out"]["interval"] == pytest.approx(
+        me["adjusted"]["interval"], 1e-4
+    )
+    for path in ("/hint", "/new", "/end"):
+        tab.send(path)
+    found, note = totals()
+    assert (found["You"]["games"], found["You, luck taken out"]["games"]) == (7, 1)
+    assert "since your last help" in note
+    assert Tab(executor, "0:8").state["list_done"]
