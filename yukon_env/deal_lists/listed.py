@@ -14,8 +14,11 @@ _WHOLE_FLOAT = re.compile(r"^(\d{1,15})\.0+$")
 
 
 def _spans(line: int, text: str, is_alone: bool = False) -> list[Span]:
+    name = _COMMENT.sub(r"\1", text).strip() or text
     try:
-        spans = parse_spans(_WHOLE_FLOAT.sub(r"\1", _COMMENT.sub(r"\1", text).strip() or text))
+        if re.fullmatch(r"[1-9]\d{0,2}\.000", name):
+            raise InputError(f"{quoted(name)} may be thousands or a decimal; drop its point")
+        spans = parse_spans(_WHOLE_FLOAT.sub(r"\1", name))
         if len(spans) > 1 and not is_alone:
             raise InputError(
                 f"{quoted(text)} is more than one number; write one deal a line, with no comma in "

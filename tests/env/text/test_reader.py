@@ -352,6 +352,7 @@ def test_what_a_cell_holds_never_hides_a_deal(yukon, text):
         ('deal,note\n3,"open\n4,b', "line 2 has a stray or unclosed"),
         ("name,deal\na,3\ntotal,17", "line 3 could be a deal or a total"),
         ("deal\n12345678901234567.0", "line 2"),
+        ("note;deal\na;3.000", "line 2: '3.000' may be thousands"),
         ("deal,deal\n1,2", "two columns"),
         ('<?xml version="1.0"?>\n<deal>AS</deal>', "this kind of file is not read"),
     ],
