@@ -12,10 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from yukon_agents import hint
-from yukon_agents.analysis.hints import UNCALIBRATED, Adviser, as_seen, calibration_terms
+from yukon_agents.analysis.hints import Adviser, as_seen
 from yukon_agents.evaluation.statistics import wilson
+from yukon_agents.networks.planner.calibration import UNCALIBRATED, calibration_terms
 from yukon_agents.players.planner import DEFAULT_EFFORT
-from yukon_agents.storage.results import read_rows
+from yukon_agents.storage.results import opening_of, read_rows
 from yukon_env import Position
 from yukon_env.compiled import Array
 
@@ -31,7 +32,7 @@ def sampled(path: Path) -> Iterator[tuple[Position, bool]]:
         if row["end"] == "unwinnable":
             raise SystemExit("the rows must not come from --winnable-only, which would bias them")
         # Drawn without regard to how long the game lasts, which would give away its outcome.
-        wanted, position = rng.randint(2, 21), Position.from_text(row["game"], row["position"])
+        wanted, position = rng.randint(2, 21), opening_of(row)
         for move in row["moves"]:
             if position.face_down == wanted:
                 yield as_seen(position), row["won"]
@@ -55,9 +56,9 @@ def main(path: Path, fitting: bool) -> None:
     adviser, won = Adviser(positions[0].rules, DEFAULT_EFFORT), np.array(outcomes)
     if fitting:
         chances = np.array([adviser.estimates(position)[0].chance for position in positions])
-        terms = [calibration_terms(c, x.face_down) for c, x in zip(chances, positions, strict=True)]
+        terms = calibration_terms(chances, [position.face_down for position in positions])
         doubtful = (chances > 0) & (chances < 1)
-        print(fit(np.array(terms)[doubtful], won[doubtful]).round(3).tolist())
+        print(fit(terms[doubtful], won[doubtful]).round(3).tolist())
         return
     # A game that is lost may have no hints.
     chances = np.array([max((h.win_chance for h in hint(x)), default=0) for x in positions])

@@ -22,7 +22,7 @@ from yukon_env.deal_lists import deal_list
 from yukon_env.engine import GAMES, rules_of
 from yukon_env.envs import End
 
-SIZES, SAMPLES = (3, 10, 30, 100, 300, 1000), 4000
+SIZES, SAMPLES = (1, 3, 5, 10, 20, 30, 50, 100, 300, 1000), 4000
 DEALS = {"ppo": 5000, "planner": 500, "search": 1000}
 Games = tuple[Array, Array]
 

@@ -32,7 +32,7 @@ def benchmark(
     mode: str = "standard",
     count: int | None = None,
     full: bool = False,
-    luck: bool = False,
+    luck: bool | None = None,
     to: PathLike | None = None,
     rows: PathLike | None = None,
     seed: int = 0,
@@ -54,7 +54,8 @@ def benchmark(
         game: One game or several. By default, all three.
         count: How many deals of each game. By default 4,000 of Russian and 300 of the others.
         full: Use the deal counts of the published table.
-        luck: As in `evaluate`. Russian's lost deals are then played too.
+        luck: As in `evaluate`. By default it is on for Alaska and Yukon in standard mode, and off
+            for Russian, whose lost deals would have to be played too.
         to: A `.png`, `.svg` or `.pdf` file for the chart.
         rows: A folder for each game's rows, with which the same call carries on.
 
@@ -81,7 +82,8 @@ def benchmark(
     for job, methods in jobs:
         name, counts = job.rules.game, FULL_BENCHMARK if full else QUICK_BENCHMARK
         deals = deal_list("test", counts[name] if count is None else count)
-        plans = luck_plans(job.rules, job.players, deals.names, False, True) if luck else ()
+        is_wanted = job.rules.mode == "standard" and not job.winnable_only if luck is None else luck
+        plans = luck_plans(job.rules, job.players, deals.names, False, True) if is_wanted else ()
         begun = as_begun(_rows_file(rows, name), dataclasses.replace(job, luck=plans), deals)
         outcomes = run_job(begun, deals, Workers(workers, cluster), _rows_file(rows, name))
         reports[name] = Report(begun, methods, deals.names, outcomes)

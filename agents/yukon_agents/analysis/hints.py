@@ -1,7 +1,6 @@
 """Each legal move of a position, with the planner's chance of winning after it."""
 
 import functools
-import math
 from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -9,11 +8,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from yukon_agents.evaluation.tables import Table
+from yukon_agents.networks import find_checkpoint
 from yukon_agents.networks.planner import PlannerNetwork
+from yukon_agents.networks.planner.calibration import calibrated
 from yukon_agents.players.planner import DEFAULT_EFFORT, PlannerPlayer
 from yukon_agents.players.planning import LONGEST_PLAN, Lookahead, line_to, values_of
 from yukon_agents.players.planning.following import MAX_EFFORT
-from yukon_agents.storage.checkpoint import load_checkpoint, shipped_path
 from yukon_agents.storage.parts import UserCode
 from yukon_agents.support.interrupts import interruptibly
 from yukon_env.compiled import Vector, kernel, stack_copy
@@ -39,11 +39,9 @@ if TYPE_CHECKING:
 
 # A move that can be taken back seems as good as the best, so a longer way costs a little.
 _DETOUR = 0.002
-_EDGE = 1e-6
 _MOST_DETOURS = 3000
 _LONGEST_DETOUR = 30
 _SOLVER_STATES_AN_EFFORT = 300
-UNCALIBRATED = (0.0, 1.0, 0.0)
 
 
 class Hint(NamedTuple):
@@ -130,12 +128,6 @@ def _glance(position: Position, action: int, search: Lookahead) -> float:
     return float(search.glance_past(after.known_state(), _unseen(position))[0])
 
 
-def calibration_terms(chance: float, unseen: int) -> list[float]:
-    """The inputs of the logistic fit that turns the search's estimate into a win rate."""
-    chance = min(max(chance, _EDGE), 1 - _EDGE)
-    return [1.0, math.log(chance / (1 - chance)), unseen / 21]
-
-
 def as_seen(position: Position) -> Position:
     """With stand-ins for the face-down cards, which tell nothing of the real ones."""
     return Position.from_layout(position.rules, position.layout().hidden().filled())
@@ -158,9 +150,8 @@ def leads_in_circles(position: Position) -> bool:
 
 class Adviser:
     def __init__(self, rules: Rules, effort: int) -> None:
-        checkpoint = load_checkpoint(shipped_path("planner", rules.game))
-        self._planner = PlannerPlayer(PlannerNetwork(checkpoint, rules, UserCode()), effort)
-        self._calibration = checkpoint.about.get("calibration", UNCALIBRATED)
+        network = PlannerNetwork(find_checkpoint("planner", rules), rules, UserCode())
+        self._planner, self._calibration = PlannerPlayer(network, effort), network.calibration
 
     def _solved(self, position: Position, action: int) -> Estimate:
         verdict, _, moves = solve(
@@ -215,9 +206,7 @@ class Adviser:
         return choice if is_complete else start.legal_actions()[0]
 
     def _calibrated(self, chance: float, unseen: int) -> float:
-        if unseen <= 1 or not 0 < chance < 1:
-            return chance
-        return 1 / (1 + math.exp(-np.dot(self._calibration, calibration_terms(chance, unseen))))
+        return float(calibrated(self._calibration, chance, unseen))
 
     def chances(self, position: Position) -> dict[str, float]:
         """The chance of winning after each legal move, best first."""

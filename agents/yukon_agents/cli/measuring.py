@@ -45,7 +45,7 @@ _PLAYERS = (
 IncludeHelped = Annotated[
     bool, Parameter(help="Count a person's games that had an undo, a hint or the agent's help.")
 ]
-Luck = Annotated[bool, Parameter(help="Also give each win rate with the luck taken out.")]
+_LUCK = "Also give each win rate with the luck taken out."
 Agents = Annotated[
     list[str] | None,
     Parameter(help=f"{_PLAYERS} Repeat it for more players. NAME=A,B,C is seeds of one method."),
@@ -67,7 +67,7 @@ def evaluate(
     winnable_only: Annotated[
         bool, Parameter(help="Count deals proved lost as lost, without playing them.")
     ] = False,
-    luck: Luck = False,
+    luck: Annotated[bool, Parameter(help=_LUCK)] = False,
     illegal: Annotated[
         str | None, Parameter(help="What your player's illegal move does: raise, or lose its game.")
     ] = None,
@@ -137,7 +137,9 @@ def benchmark(
     rules: RuleOptions = OWN_RULES,
     count: Annotated[int | None, whole("How many test deals of each game.")] = None,
     full: Annotated[bool, Parameter(help="The deal counts of the published table.")] = False,
-    luck: Luck = False,
+    luck: Annotated[
+        bool | None, Parameter(negative="--no-luck", help=f"{_LUCK} By default, except in Russian.")
+    ] = None,
     players: PlayerOptions = USUAL_PLAYERS,
     max_states: MaxStates = CEILING_STATES,
     where: WorkerOptions = ALL_CORES,

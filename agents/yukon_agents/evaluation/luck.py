@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from yukon_agents.networks.planner.calibration import calibrated
 from yukon_agents.players.planning import values_of
 from yukon_agents.players.resigning import shipped_planner
 from yukon_env.compiled import Array, Matrix, Vector, kernel, lowest_bit, stack_copy
@@ -27,6 +28,8 @@ from yukon_env.engine import (
 from yukon_env.solver import Lines, Verdict, solve_states
 
 _OTHER_DEALS = 64
+# Most players win less than the planner, so its log-odds of winning are lowered by this.
+_HANDICAP = 0.3
 _GAMES_AT_ONCE = 128
 _QUICK_WIN_STATES = 500
 
@@ -78,6 +81,13 @@ def _turn_every_card(
     return count
 
 
+def _chances(rules: Rules, states: Array) -> Array:
+    network = shipped_planner(rules.game, rules.empty_column)
+    offset, *slopes = network.calibration
+    values, unseen = values_of(states, network.guide()), states["face_down"].sum(axis=-1)
+    return calibrated([offset - _HANDICAP, *slopes], values, unseen)
+
+
 def turns_of(rules: Rules, starts: Array, lines: Lines, among_winnable: bool = False) -> Turns:
     """With `among_winnable`, two cards are compared only if the solver soon wins both their deals.
 
@@ -92,7 +102,7 @@ def turns_of(rules: Rules, starts: Array, lines: Lines, among_winnable: bool = F
     turn = np.unique(games << 16 | moves, return_inverse=True)[1]
     real, values = (
         np.flatnonzero(is_real),
-        values_of(outcomes[:count], shipped_planner(rules.game).guide()),
+        _chances(rules, outcomes[:count]),
     )
     gains = values[real][turn] - values
     if among_winnable and count:
@@ -107,8 +117,7 @@ def luck_of_deals(rules: Rules, starts: Array) -> Array:
     """Each deal is set against others of its own, so that no error of their mean is shared."""
     numbers = starts["key"].astype(np.uint64)[:, None] + np.arange(_OTHER_DEALS, dtype=np.uint64)
     others = numbered_states(rules, list(map(int, numbers.flat))).reshape(numbers.shape)
-    guide = shipped_planner(rules.game).guide()
-    return np.asarray(values_of(starts, guide) - values_of(others, guide).mean(axis=1))
+    return np.asarray(_chances(rules, starts) - _chances(rules, others).mean(axis=1))
 
 
 def luck_of(

@@ -64,13 +64,14 @@ def adjusted_interval(won: Array, adjusted: Array) -> list[float]:
     """Agresti and Coull's interval, for as many plain games as would give the same variance.
 
     One game's worth of doubt is added to both variances, as a small sample may lack the rare games
-    whose luck misleads.
+    whose luck misleads. Student's t takes the place of z, which is too small for a few games.
     """
     games = len(won)
     worth = games * (games * won.var() + 1) / (games * adjusted.var() + 1)
     rate = float(np.clip(adjusted.mean(), 0, 1))
     centre = (rate * worth + _Z**2 / 2) / (worth + _Z**2)
-    spread = _Z * math.sqrt(centre * (1 - centre) / (worth + _Z**2))
+    student = float(np.interp(0.05, _LEVELS, _critical(max(games - 1, 1))))
+    spread = student * math.sqrt(centre * (1 - centre) / (worth + _Z**2))
     return [max(0.0, centre - spread), min(1.0, centre + spread)]
 
 

@@ -16,8 +16,8 @@ from yukon_env.errors import InputError
 
 
 @functools.cache
-def shipped_planner(game: str) -> PlannerNetwork:
-    network = load_network("planner", game)
+def shipped_planner(game: str, empty_column: str = "kings") -> PlannerNetwork:
+    network = load_network("planner", game, empty_column=empty_column)
     assert isinstance(network, PlannerNetwork)
     return network
 

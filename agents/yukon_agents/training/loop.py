@@ -127,8 +127,10 @@ class Training:
     def _validate(self, validation: Validation) -> Metrics:
         checkpoint = self._playing_checkpoint()
         score = validation.score(checkpoint)
-        if score["wins"] > self.progress.best_wins:
-            self.progress.best_wins = score["wins"]
+        rate = score.get("adjusted_win_rate")
+        wins = score["wins"] if rate is None else max(round(rate * score["deals"]), 0)
+        if wins > self.progress.best_wins:
+            self.progress.best_wins = wins
             checkpoint.about["validation"] = dict(score)
             self._unsaved_best = checkpoint
         return {f"validation_{name}": cast(float, value) for name, value in score.items()}

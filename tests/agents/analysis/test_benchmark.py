@@ -8,6 +8,11 @@ def test_benchmark_gives_json_and_a_chart(yukon):
     result = yukon.json("benchmark --count 4 --effort 100 --max-states 2000 --workers 1 --to b.svg")
     assert [summary["game"] for summary in result["games"]] == ["russian", "alaska", "yukon"]
     assert [len(summary["agents"]) for summary in result["games"]] == [6, 6, 6]
+    assert ["adjusted" in summary["agents"][0] for summary in result["games"]] == [
+        False,
+        True,
+        True,
+    ]
     assert "experts, as quoted" in Path("b.svg").read_text()
 
 

@@ -7,7 +7,8 @@ import pytest
 from helpers import GAMES, ROOT, stuck_deal, wandered
 
 import yukon_agents as agents
-from yukon_agents.analysis.hints import Adviser, as_seen, calibration_terms
+from yukon_agents.analysis.hints import Adviser, as_seen
+from yukon_agents.networks.planner.calibration import calibration_terms
 from yukon_agents.players.planner import DEFAULT_EFFORT
 from yukon_agents.storage.checkpoint import load_checkpoint, shipped_path
 from yukon_env import Position

@@ -101,3 +101,17 @@ def test_the_intervals_cover_the_truth(games, shape):
         estimates.append(adjusted.mean())
     assert np.mean(covered, axis=0).min() >= 0.93
     assert abs(np.mean(estimates) - truth) < 0.15 * np.std(estimates)
+
+
+def test_a_planners_validation_takes_the_luck_out_as_evaluate_does(yukon):
+    run = agents.train(
+        game="alaska", algorithm="planner", init="ppo", steps=1, validation_deals=30, closing="none"
+    )
+    report = agents.evaluate(
+        {"run": run}, game="alaska", deals="validation:0:30", effort=30, **QUICK
+    )
+    last = run.to_frame().iloc[-1]
+    assert last["validation_win_rate"] == report.won["run"].mean()
+    assert last["validation_adjusted_win_rate"] == pytest.approx(
+        report.adjusted["run"].mean(), 1e-4
+    )

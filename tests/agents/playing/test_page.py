@@ -421,6 +421,7 @@ def test_quick_random_gestures_record_only_what_they_ask_for(yukon, browser):
                     page.mouse.click(*spot)
                     page.wait_for_timeout(rng.choice([0, 0, 60]))
         settle(page)
+        page.wait_for_function("wishes.every((wish) => 'ok' in wish)")
         wishes = [wish for wish in page.evaluate("wishes") if wish["ok"]]
     assert len({wish["gesture"]["number"] for wish in wishes}) == len(wishes)
     lines, agreed = [[]], set()

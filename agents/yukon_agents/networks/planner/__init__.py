@@ -7,6 +7,7 @@ import numpy as np
 from yukon_agents.networks.hybrid import HybridNetwork
 from yukon_agents.networks.hybrid.inputs import POSITION, new_moves
 from yukon_agents.networks.hybrid.passes import HybridPasses
+from yukon_agents.networks.planner.calibration import UNCALIBRATED
 from yukon_agents.networks.planner.format_1 import is_format_1, upgraded
 from yukon_agents.networks.planner.guide import Guide, evaluate
 from yukon_agents.storage.checkpoint import Checkpoint, prefixed, under
@@ -42,6 +43,7 @@ class PlannerNetwork(HybridNetwork):
         weights = under("play", checkpoint.arrays)
         # Format 1 learned to evaluate a turn before its card is seen.
         self.evaluates_afterstates = is_format_1(weights)
+        self.calibration = checkpoint.about.get("calibration", UNCALIBRATED)
         arrays = prefixed("play", upgraded(weights))
         super().__init__(checkpoint._replace(arrays=arrays), rules, user_code)
 
