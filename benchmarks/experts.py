@@ -131,7 +131,8 @@ def under(folder: Path, policy: Any, **house: Any) -> dict[str, Rate]:
     options = {"winnable_only": True, **house}
     quick = agents.evaluate({"greedy": "greedy", "ppo": policy}, count=HOUSE_DEALS, **options)
     count = 800 if "empty_column" in house else PLANNER_DEALS[house.get("face_down", 6)]
-    slow = agents.evaluate("planner", count=count, out=folder / f"{name}.jsonl", **options)
+    planner = {"planner": "planner-0.2"}
+    slow = agents.evaluate(planner, count=count, out=folder / f"{name}.jsonl", **options)
     rates = {player: rate(won) for player, won in (quick.won | slow.won).items()}
     return rates | {"ceiling": ceiling(quick.verdicts), "planner's": ceiling(slow.verdicts)}
 

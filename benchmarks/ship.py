@@ -26,7 +26,7 @@ def main(run: str, recipe: str, calibration: str | None = None) -> None:
     if calibration:
         checkpoint.about["calibration"] = json.loads(calibration)
     player = "ppo-graph" if settings.network == "graph" else settings.algorithm
-    checkpoint.save(shipped_path(player, settings.game))
+    checkpoint.save(shipped_path(player, settings.game, settings.rules.empty_column))
 
 
 if __name__ == "__main__":

@@ -12,11 +12,13 @@ from typing import cast
 
 from yukon_agents.evaluation.job import Job
 from yukon_agents.evaluation.runner import ChunkRunner
+from yukon_agents.networks import SHIPPED, find_checkpoint
 from yukon_agents.players import planner
-from yukon_agents.players.loading import FAIR_PLAYERS, PlayerSpec
+from yukon_agents.players.loading import FAIR_PLAYERS, PlayerFinder, PlayerSpec
 from yukon_agents.storage.results import Row, read_rows
 from yukon_agents.support.console import say
 from yukon_env.deal_lists import DealList
+from yukon_env.engine import Rules
 from yukon_env.solver import SOLVER_VERSION, pruning_bits, uses_twins
 from yukon_env.text import Span
 
@@ -42,6 +44,14 @@ def _as_released(player: PlayerSpec, game: str) -> PlayerSpec:
         return player
     effort = _PLANNER_EFFORT if player.effort == planner.DEFAULT_EFFORT else player.effort
     return player._replace(identity=identity, effort=effort, is_retired=True)
+
+
+def _as_in_0_2(player: PlayerSpec, rules: Rules) -> PlayerSpec:
+    """With any card to an empty column, today's `ppo` and `planner` are not that release's."""
+    for name in SHIPPED if rules.empty_column == "any" else ():
+        if player.identity == find_checkpoint(name, rules).identity():
+            return PlayerFinder(rules, player.effort).find(f"{name}-0.2")._replace(name=player.name)
+    return player
 
 
 def _identity(player: PlayerSpec) -> str:
@@ -71,9 +81,10 @@ def _digest(job: Job, deals: DealList, count: int) -> str:
 
 def _meant(path: Path, digest: str, job: Job, deals: DealList) -> Job:
     stored = len({row["deal"] for _, row in read_rows(path)})
+    earlier = [_as_in_0_2(player, job.rules) for player in job.players]
     for count, players, without, resign in product(
         (len(deals), min(stored, len(deals))),
-        (job.players, [_as_released(player, job.rules.game) for player in job.players]),
+        (job.players, earlier, [_as_released(player, job.rules.game) for player in job.players]),
         (job.without, [*job.without, "twins"]),
         (job.resign, int(job.resign), float(job.resign)) if job.resign in (0, 1) else [job.resign],
     ):
@@ -81,6 +92,15 @@ def _meant(path: Path, digest: str, job: Job, deals: DealList) -> Job:
         if _digest(begun, deals, count) == digest:
             return dataclasses.replace(begun, earlier=(digest, count))
     return job
+
+
+def _as_stored(path: Path, job: Job) -> list[PlayerSpec]:
+    """For a file of release 0.2 that has since been rewritten with its settings."""
+    stored = {
+        (row.get("agent"), row.get("settings", {}).get("fingerprint")) for _, row in read_rows(path)
+    }
+    both = ((player, _as_in_0_2(player, job.rules)) for player in job.players)
+    return [then if (then.name, then.identity) in stored else now for now, then in both]
 
 
 def as_begun(path: Path | None, job: Job, deals: DealList) -> Job:
@@ -91,6 +111,11 @@ def as_begun(path: Path | None, job: Job, deals: DealList) -> Job:
             begun = _meant(cast(Path, path), row.get("job", ""), job, deals)
         elif "twins" in row["settings"].get("without", ()) and "twins" not in job.without:
             begun = dataclasses.replace(job, without=[*job.without, "twins"])
+        if "settings" in row and job.rules.empty_column == "any":
+            begun = dataclasses.replace(begun, players=_as_stored(cast(Path, path), job))
+    for ours, theirs in zip(job.players, begun.players, strict=True):
+        if ours.identity != theirs.identity and not theirs.is_retired:
+            say(f"{path} was begun with release 0.2's {ours.name}, which plays on.")
     if pruning_bits(begun.without) != pruning_bits(job.without):
         say(f"{path} was begun without the solver's rule `twins`, which stays off.")
     return begun

@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+import re
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -13,7 +14,9 @@ from yukon_env.engine import GAMES, HouseRules, Rules, rules_of
 from yukon_env.errors import InputError, quoted, unknown
 
 SHIPPED = ("ppo", "ppo-graph", "planner")
+RELEASES = ("0.2", "0.3")
 CUSTOM = "custom"
+_SHIPPED_NAME = re.compile(rf"({'|'.join(SHIPPED)})(?:-({'|'.join(GAMES)}))?(?:-(\d+\.\d+))?")
 
 
 def _names() -> list[str]:
@@ -68,19 +71,21 @@ def network_of(checkpoint: Checkpoint, rules: Rules, user_code: UserCode) -> Net
     return network
 
 
-def find_checkpoint(source: PathLike, game: str) -> Checkpoint:
-    """A run, a checkpoint, or a shipped network: `ppo` is the game's own, `ppo-alaska` that one."""
+def find_checkpoint(source: PathLike, rules: Rules) -> Checkpoint:
+    """A run, a checkpoint, or a shipped network, such as `ppo`, `ppo-alaska` or `ppo-0.2`."""
     path, name = as_path("a network", source), str(source).strip().lower()
-    full_names = {f"{player}-{one}": (player, one) for player in SHIPPED for one in GAMES}
-    if isinstance(source, str) and name in SHIPPED:
-        return load_checkpoint(shipped_path(name, game))
-    if path.exists() and name:
+    if path.exists() and name and not (isinstance(source, str) and name in SHIPPED):
         return load_checkpoint(path)
-    if name in full_names:
-        return load_checkpoint(shipped_path(*full_names[name]))
+    if shipped := _SHIPPED_NAME.fullmatch(name):
+        player, game, release = shipped.groups()
+        if release not in (None, *RELEASES):
+            raise unknown("release", release, RELEASES)
+        # Release 0.2 played every house rule with the standard game's networks.
+        empty_column = "kings" if release == "0.2" else rules.empty_column
+        return load_checkpoint(shipped_path(player, game or rules.game, empty_column))
     if path.suffix or len(path.parts) > 1:
         raise InputError(f"there is no run or checkpoint at {path}")
-    raise unknown("network", source, [*SHIPPED, *full_names])
+    raise unknown("network", source, [*SHIPPED, *(f"{a}-{b}" for a in SHIPPED for b in GAMES)])
 
 
 def load_network(
@@ -94,7 +99,8 @@ def load_network(
     """A trained network, whose `predict` gives move probabilities and values.
 
     Args:
-        source: `"ppo"`, `"ppo-graph"` or `"planner"` for the game's own, a run or a checkpoint.
+        source: `"ppo"`, `"ppo-graph"` or `"planner"` for the game's own, a run or a checkpoint. A
+            name with a release, such as `"ppo-0.2"`, always stands for the same network.
         game: The game whose positions it will be shown, which need not be the one it trained on.
         mode: `standard`, `thoughtful` or `open`.
         allow_import: Let a run import the policy class that it names.
@@ -103,4 +109,4 @@ def load_network(
     rules, user_code = rules_of(game, mode, **house_rules), UserCode.allowing(allow_import)
     if isinstance(source, StoredRun):
         user_code |= source.user_code
-    return network_of(find_checkpoint(source, rules.game), rules, user_code)
+    return network_of(find_checkpoint(source, rules), rules, user_code)

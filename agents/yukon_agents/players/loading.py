@@ -159,7 +159,7 @@ class PlayerFinder:
         ]
 
     def _trained(self, source: PathLike, name: str) -> PlayerSpec:
-        checkpoint = find_checkpoint(source, self.rules.game)
+        checkpoint = find_checkpoint(source, self.rules)
         if name not in SHIPPED and Path(source).exists():
             checkpoint.require_for(self.rules)
         user_code = UserCode.allowing(self.allow_import)

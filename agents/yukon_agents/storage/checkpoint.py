@@ -97,8 +97,10 @@ class Checkpoint(NamedTuple):
             warn(f"{self.source} was trained for {self.rules}, and now plays {rules}")
 
 
-def shipped_path(player: str, game: str) -> Path:
-    return Path(__file__).parents[1] / "weights" / f"{player}-{game}.safetensors"
+def shipped_path(player: str, game: str, empty_column: str = "kings") -> Path:
+    """Any card to an empty column changes play so much that it has networks of its own."""
+    rule = "-any" * (empty_column == "any" and player != "ppo-graph")
+    return Path(__file__).parents[1] / "weights" / f"{player}-{game}{rule}.safetensors"
 
 
 def load_checkpoint(path: Path) -> Checkpoint:

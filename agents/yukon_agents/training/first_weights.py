@@ -12,6 +12,7 @@ import numpy as np
 from yukon_agents.networks import CUSTOM, find_checkpoint
 from yukon_agents.storage.checkpoint import About, Arrays, Checkpoint, load_checkpoint, prefixed
 from yukon_agents.storage.settings import parsed
+from yukon_env.engine import Rules
 from yukon_env.errors import InputError, quoted
 
 _STORED_NAME = re.compile(r"init-[0-9a-f]{12}\.safetensors")
@@ -68,18 +69,18 @@ def _from_memory(source: Any, game: str) -> Checkpoint:
 
 
 def first_weights(
-    source: Any, folder: Path | None, game: str, is_needed: bool
+    source: Any, folder: Path | None, rules: Rules, is_needed: bool
 ) -> FirstWeights | None:
     """Weights from memory are kept in the run, so that it can start again with no caller."""
     if source is None or (isinstance(source, str) and not parsed({"init": source})["init"]):
         return None
     if not isinstance(source, str | os.PathLike):
-        checkpoint = _from_memory(source, game)
+        checkpoint = _from_memory(source, rules.game)
     elif not is_needed:
         return FirstWeights(None, os.fspath(source))
     elif folder and _STORED_NAME.fullmatch(str(source)):
         checkpoint = load_checkpoint(folder / source)
     else:
-        return FirstWeights(find_checkpoint(source, game), os.fspath(source))
+        return FirstWeights(find_checkpoint(source, rules), os.fspath(source))
     name = f"init-{checkpoint.identity()[:12]}.safetensors"
     return FirstWeights(checkpoint, name, checkpoint.to_bytes())

@@ -24,6 +24,7 @@ from yukon_agents.support.user_code import is_import_name, name_of
 from yukon_agents.training.first_weights import first_weights, users_class
 from yukon_agents.training.pools import POOLS, stored_deals
 from yukon_env.deal_lists import DealList
+from yukon_env.engine import rules_of
 from yukon_env.errors import InputError, one_of, warn
 
 _OWN_POLICY = ("policy_kwargs", "encoding")
@@ -147,8 +148,11 @@ def read_request(
         return given.get(key), None if key in arguments else recipe.folder
 
     lists = {key: found for key in POOLS if (found := stored_deals(key, *named(key)))}
-    game = parsed({"game": given.get("game", (stored or Settings).game)})["game"]
-    init = first_weights(*named("init"), game, is_needed=not (resumed and resumed.latest.exists()))
+    chosen = {
+        key: given.get(key, getattr(stored or Settings, key)) for key in ("game", "empty_column")
+    }
+    rules = rules_of(**parsed(chosen))
+    init = first_weights(*named("init"), rules, is_needed=not (resumed and resumed.latest.exists()))
     inputs: dict[str, Any] = {**lists, **({"init": init} if init else {})}
     given = parsed(given | {key: each.name for key, each in inputs.items()})
     weights = init and init.checkpoint

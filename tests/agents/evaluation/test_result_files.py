@@ -232,3 +232,14 @@ def test_a_file_of_two_players_is_both_of_them_under_its_own_rules(yukon):
     assert wins(yukon.json("evaluate --agent rows.jsonl:greedy --max-states 1")) == expected[1:]
     assert "rows.jsonl:ppo" in yukon.error("export --from rows.jsonl --to games.npz")
     assert yukon.json("export --from rows.jsonl:ppo --to games.npz")["games"] == 24
+
+
+def test_a_file_carries_on_with_the_network_that_began_it(yukon):
+    rows = rows_in(FIXTURES / "rows-ppo-format-2.jsonl")
+    write(rows[:2])
+    line = "evaluate --agent ppo --empty-column any --deals 0:4 --out"
+    for _ in range(2):
+        assert "release 0.2's ppo" in yukon.notice(line, "rows.jsonl")
+        assert games_in("rows.jsonl") == games_in(FIXTURES / "rows-ppo-format-2.jsonl")
+    yukon.text(line, "new.jsonl")
+    assert games_in("new.jsonl") != games_in("rows.jsonl")

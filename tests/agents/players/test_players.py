@@ -1,9 +1,12 @@
+import json
+
 import numpy as np
 import pytest
-from helpers import GAMES, ROOT, any_legal, make, make_vec, seen, wandered
+from helpers import FIXTURES, GAMES, ROOT, any_legal, make, make_vec, seen, wandered
 
-from yukon_agents import Player, load_network, load_player
+from yukon_agents import Player, evaluate, load_network, load_player
 from yukon_agents.evaluation.play import play_deals
+from yukon_agents.networks.loading import RELEASES
 from yukon_agents.players.loading import FAIR_PLAYERS, PlayerFinder
 from yukon_agents.players.planning import LONGEST_PLAN, line_to
 from yukon_agents.storage.checkpoint import load_checkpoint, shipped_path
@@ -145,14 +148,34 @@ def test_malformed_input_is_refused(name):
 
 
 @every_game
+@pytest.mark.parametrize("empty_column", ["kings", "any"])
 @pytest.mark.parametrize("name", ["ppo", "ppo-graph", "planner"])
-def test_shipped_weights_are_small_and_come_from_their_recipe(name, game):
-    path = shipped_path(name, game)
+def test_shipped_weights_are_small_and_come_from_their_recipe(name, game, empty_column):
+    path = shipped_path(name, game, empty_column)
     about = load_checkpoint(path).about
     assert path.stat().st_size < 2_000_000
     assert settings_of(about["config"]) == read_settings(ROOT / about["recipe"])
     assert about["validation"]["deals"] >= 2000
     assert sum(each.stat().st_size for each in path.parent.iterdir()) < 10_000_000
+
+
+def test_a_name_with_a_release_always_stands_for_the_same_weights():
+    pinned = json.loads((FIXTURES / "released-players.json").read_text())
+    assert len(pinned) == 2 * 3 * 3 * len(RELEASES)
+    for key, identity in pinned.items():
+        name, game, empty_column = key.split()
+        found = PlayerFinder(rules_of(game, empty_column=empty_column)).find(name)
+        assert (found.name, found.identity[:12]) == (name, identity)
+    with pytest.raises(InputError, match="unknown release"):
+        load_player("ppo-0.1", "alaska")
+
+
+@every_game
+def test_with_any_card_to_an_empty_column_ppo_beats_greedy(game):
+    options = {"empty_column": "any", "deals": "validation", "max_states": 1, "workers": 1}
+    count = 1500 if game == "russian" else 150
+    [pair] = evaluate(["greedy", "ppo"], game=game, count=count, **options).to_dict()["differences"]
+    assert (pair["first"], pair["interval"][0] > 0) == ("ppo", True)
 
 
 @pytest.mark.parametrize("name", ["search", "planner"])

@@ -1,0 +1,13 @@
+# The shipped `ppo` network for Russian, when any card may go to an empty column.
+game: russian
+empty_column: any
+policy: hybrid
+width: 32
+layers: 1
+batch_size: 512
+entropy: 0.01
+value_weight: 10
+draws: 5
+steps: 8_000_000
+validate_every: 8_000_000
+validation_deals: 5_000
