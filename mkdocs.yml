@@ -43,7 +43,10 @@ nav:
       - networks.md
       - players.md
       - search.md
+      - text.md
       - evaluation.md
+      - luck.md
+      - reporting.md
       - solver.md
       - analysis.md
       - play.md
