@@ -193,18 +193,20 @@ def test_every_command_takes_the_rules_and_its_files_record_them(yukon):
         Position.deal("russian", 1, **house)
     )
     summary = yukon.json(
-        f"evaluate --agent planner --effort 100 --deals 0:8 {flags} --out rows.jsonl --workers 1"
+        f"evaluate --agent planner --effort 100 --deals 0:12 {flags} --out rows.jsonl --workers 1"
     )
     assert summary["house_rules"] == house
     assert summary["expert"] is None
     assert (
-        summary["ceiling"]["won"] == yukon.json(f"solve --deals 0:8 {flags} --workers 1")["won"] > 2
+        summary["ceiling"]["won"]
+        == yukon.json(f"solve --deals 0:12 {flags} --workers 1")["won"]
+        > 2
     )
     assert {(row["format"], str(row["house_rules"])) for row in rows_in("rows.jsonl")} == {
-        (2, str(house))
+        (3, str(house))
     }
     assert "different settings" in yukon.error(
-        "evaluate --agent planner --effort 100 --deals 0:8 --out rows.jsonl"
+        "evaluate --agent planner --effort 100 --deals 0:12 --out rows.jsonl"
     )
     won = next(row for row in rows_in("rows.jsonl") if row["won"])
     assert (
