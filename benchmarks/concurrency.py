@@ -1,4 +1,8 @@
-"""A text player's speed with eight calls at once, over one: python benchmarks/concurrency.py"""
+"""A text player's speed with eight calls at once, over one: python benchmarks/concurrency.py
+
+It plays Russian, whose games are short. One game's calls cannot overlap, so a game that wanders to
+the step limit would set the time by itself.
+"""
 
 import time
 
@@ -12,7 +16,7 @@ def waiting(prompt: str) -> str:
 
 def seconds(concurrency: int, count: int) -> float:
     started = time.perf_counter()
-    agents.evaluate(agents.TextPlayer(waiting, concurrency), game="alaska", deals=f"0:{count}")
+    agents.evaluate(agents.TextPlayer(waiting, concurrency), deals=f"0:{count}")
     return time.perf_counter() - started
 
 
