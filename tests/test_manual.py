@@ -45,6 +45,7 @@ def parses(line):
         pytest.param("tianshou_dqn", "games ended", marks=pytest.mark.interop),
     ],
 )
+@pytest.mark.slow
 def test_examples_run(yukon, capfd, name, output):
     runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
     assert output in capfd.readouterr().out

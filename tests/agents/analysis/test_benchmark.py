@@ -1,9 +1,11 @@
 import shutil
 from pathlib import Path
 
+import pytest
 from helpers import FIXTURES
 
 
+@pytest.mark.slow
 def test_benchmark_gives_json_and_a_chart(yukon):
     result = yukon.json("benchmark --count 4 --effort 100 --max-states 2000 --workers 1 --to b.svg")
     assert [summary["game"] for summary in result["games"]] == ["russian", "alaska", "yukon"]

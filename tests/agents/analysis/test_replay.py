@@ -145,6 +145,7 @@ def test_a_gif_has_a_frame_for_each_position(yukon, rows):
         assert gif.n_frames == len(row["moves"]) + 1
 
 
+@pytest.mark.slow
 def test_saved_rows_are_chosen_and_checked(yukon, rows):
     lost = next(row for row in rows if row["verdict"] == "won" and not row["won"])
     assert yukon.json("replay --from rows.jsonl --to game.html")["deal"] == lost["deal"]

@@ -94,6 +94,7 @@ def test_show_streams():
         assert "Traceback" not in process.stderr.read()
 
 
+@pytest.mark.slow
 def test_small_files_need_little_memory_and_the_solver_says_what_it_needs(yukon):
     yukon.text("solve --deals 1")
     one = {"preexec_fn": limited_to(2 * 2**30), "env": os.environ | {"OPENBLAS_NUM_THREADS": "1"}}
@@ -110,6 +111,7 @@ def test_a_batch_that_does_not_fit_says_so(monkeypatch):
         make_vec("russian", 2**16, max_episode_steps=2**38)
 
 
+@pytest.mark.slow
 def test_a_name_that_the_console_cannot_encode(yukon):
     command = [*YUKON, "plot", FIXTURES / "run-format-1", "--to", "кривые.png"]
     shown = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})

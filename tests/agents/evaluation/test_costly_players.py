@@ -48,6 +48,7 @@ class Model:
         return f"I play **{random.choice(offered(prompt))}**.", {"tokens": 3}
 
 
+@pytest.mark.slow
 def test_no_game_is_paid_for_twice_and_count_can_grow(yukon):
     def run(model, count):
         players = {"model": agents.TextPlayer(model), "greedy": "greedy"}
@@ -145,6 +146,7 @@ def test_an_illegal_move_can_lose_one_game(answer):
         agents.evaluate(slip, deals="0:3", illegal="skip", **QUICK)
 
 
+@pytest.mark.slow
 def test_a_model_is_told_what_was_wrong_and_its_replies_stay_text(yukon, browser):
     nasty = "</script><img src=x onerror='document.title=1'>\x1b[2J"
     replies, prompts = iter(["8S>1", f"{nasty} 8♠ to column 7", "hm", None, "pass"]), []

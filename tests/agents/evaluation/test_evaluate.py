@@ -81,6 +81,7 @@ def test_the_summary_follows_from_the_rows(yukon):
     assert skipping["agents"][0]["wins"] == len(won["greedy"])
 
 
+@pytest.mark.slow
 def test_the_table_says_what_the_numbers_say(yukon):
     line = "evaluate --agent solver --agent greedy --deals 0:2000"
     standard, face_up = yukon.text(line), yukon.text(line, "--mode", "open", "--count", 60)
@@ -238,6 +239,7 @@ def untimed(summary):
     return summary | {"agents": [agent | {"seconds_per_game": 0} for agent in summary["agents"]]}
 
 
+@pytest.mark.slow
 def test_it_gives_the_games_of_the_command(yukon):
     printed = yukon.json(
         "evaluate --game yukon --agent ppo --agent random --deals test --count 40"
@@ -357,6 +359,7 @@ def test_the_quote_appears_only_where_it_applies():
         assert not quoted(count=5, **rules)
 
 
+@pytest.mark.slow
 def test_resigning_saves_moves_and_counts_as_lost(yukon):
     on, surely, early = (
         agents.evaluate("ppo", deals="0:1500", resign=r, workers=1) for r in (None, 0, 0.05)

@@ -38,6 +38,7 @@ def test_a_turns_luck_sums_to_zero_over_the_cards_that_could_turn(game):
     assert luck.sum() == pytest.approx(0, abs=1e-5)
 
 
+@pytest.mark.slow
 def test_the_adjusted_rate_is_the_same_rate_with_less_variance():
     players = ["ppo", "greedy", "random"]
     report = agents.evaluate(players, game="alaska", deals="sealed:luck", count=500, **QUICK)
@@ -53,6 +54,7 @@ def test_the_adjusted_rate_is_the_same_rate_with_less_variance():
     assert "Luck taken out" in str(report)
 
 
+@pytest.mark.slow
 def test_luck_does_not_depend_on_workers_or_on_a_stored_file(yukon):
     line = "evaluate --game yukon --agent both=ppo,greedy --agent random --deals 0:60 --luck"
     line += " --max-states 1"
@@ -88,6 +90,7 @@ def test_resigning_keeps_it_and_the_solver_has_none():
 
 @pytest.mark.parametrize("games", [5, 30, 300])
 @pytest.mark.parametrize("shape", [(0.05, 1), (0.3, 0.4)], ids=["rare", "even"])
+@pytest.mark.slow
 def test_the_intervals_cover_the_truth(games, shape):
     rng, truth = np.random.default_rng(0), shape[0] / sum(shape)
     covered, estimates = [], []
@@ -103,6 +106,7 @@ def test_the_intervals_cover_the_truth(games, shape):
     assert abs(np.mean(estimates) - truth) < 0.15 * np.std(estimates)
 
 
+@pytest.mark.slow
 def test_a_planners_validation_takes_the_luck_out_as_evaluate_does(yukon):
     run = agents.train(
         game="alaska", algorithm="planner", init="ppo", steps=1, validation_deals=30, closing="none"

@@ -58,6 +58,7 @@ def wins(summary):
 
 @pytest.mark.parametrize("name", ["play", "Batched"])
 @pytest.mark.parametrize("command", ["evaluate --out rows.jsonl", "benchmark --rows rows"])
+@pytest.mark.slow
 def test_rows_of_a_player_that_has_changed_are_refused(yukon, me, name, command):
     line = f"{command} --game yukon --agent me:{name} --count 30 --max-states 100 --workers 1"
     assert "Reusing" not in yukon.notice(line)
@@ -107,6 +108,7 @@ def test_rows_that_cannot_be_true_are_refused(yukon):
 
 
 @pytest.mark.parametrize("ending", ["\n", "\n\n  \n", '{"format": 1, "ga', '{"form\n', None])
+@pytest.mark.slow
 def test_every_reader_takes_a_blank_or_cut_off_last_line_alike(yukon, ending):
     shutil.copytree(FIXTURES / "run-format-1", "run")
     shutil.copy(FIXTURES / "rows-format-1.jsonl", "rows.jsonl")

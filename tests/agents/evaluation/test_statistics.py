@@ -27,6 +27,7 @@ def test_the_paired_p_value_is_mcnemars_exact_test():
 
 @pytest.mark.parametrize("seeds", [2, 3])
 @pytest.mark.parametrize("seed_spread", [0, 0.04])
+@pytest.mark.slow
 def test_the_interval_over_seeds_and_deals_covers_the_truth(seeds, seed_spread):
     rng, trials, covered, alarms, widths = np.random.default_rng(0), 1500, 0, 0, []
     for _ in range(trials):

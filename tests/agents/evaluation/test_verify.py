@@ -27,6 +27,7 @@ def verified(rows, folder):
     return agents.verify(folder / "rows.jsonl", workers=1)
 
 
+@pytest.mark.slow
 def test_an_honest_file_gives_the_same_table_however_it_is_saved(yukon, honest):
     path, report = honest
     expected = report.to_dict()
@@ -41,6 +42,7 @@ def test_an_honest_file_gives_the_same_table_however_it_is_saved(yukon, honest):
     assert "All is in order" in yukon.text("verify saved.jsonl")
 
 
+@pytest.mark.slow
 def test_each_kind_of_false_claim_is_named_and_wins_nothing(honest, tmp_path):
     rows, wins = rows_in(honest[0]), honest[1].won["ppo"].sum()
     own = [row for row in rows if row["agent"] == "ppo"]
@@ -95,6 +97,7 @@ class Recogniser:
 
 
 @pytest.mark.parametrize("winnable_only", [False, True])
+@pytest.mark.slow
 def test_a_player_that_knows_the_cards_is_flagged(yukon, capfd, winnable_only):
     players = {
         "ppo": "ppo",

@@ -52,6 +52,7 @@ def tensors(arrays):
 
 @pytest.mark.parametrize("name", SOURCES)
 @pytest.mark.parametrize(("game", "house"), [("russian", {}), ("yukon", HOUSE)])
+@pytest.mark.slow
 def test_the_module_agrees_with_predict(yukon, name, game, house):
     network, views = network_of(name, game, **house), some_views(game, **house)
     assert {len(array) for array in network.inputs(*views).values()} == {64}

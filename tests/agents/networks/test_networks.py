@@ -86,6 +86,7 @@ def test_a_first_format_policy_has_priors_but_no_values():
         lambda: MoveFeatures(make("alaska")),
     ],
 )
+@pytest.mark.slow
 def test_our_policy_learns_predicts_saves_and_loads_under_stock_maskable_ppo(build, tmp_path):
     model = MaskablePPO(MoveScoringPolicy, build(), n_steps=32, batch_size=32, n_epochs=1, seed=0)
     before = model.policy.head.weight.clone()

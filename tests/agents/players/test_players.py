@@ -79,6 +79,7 @@ def test_a_leaf_is_worth_the_mean_over_the_cards_that_could_turn():
 
 
 @every_player
+@pytest.mark.slow
 def test_a_result_does_not_depend_on_the_batch(name):
     together, backwards = (played(name, "alaska", list(r)) for r in (range(6), range(5, -1, -1)))
     for deal in range(6):
@@ -171,6 +172,7 @@ def test_a_name_with_a_release_always_stands_for_the_same_weights():
 
 
 @every_game
+@pytest.mark.slow
 def test_with_any_card_to_an_empty_column_ppo_beats_greedy(game):
     options = {"empty_column": "any", "deals": "validation", "max_states": 1, "workers": 1}
     count = 1500 if game == "russian" else 150

@@ -122,6 +122,7 @@ def test_a_refused_move_has_a_reason(move, reason):
         position.play(move)
 
 
+@pytest.mark.slow
 def test_every_deal_is_a_row_and_helped_games_count_only_if_asked(yukon, executor):
     tab = Tab(executor, "0:6")
     for move in solve(Position.deal("alaska", 0)).moves:
@@ -205,6 +206,7 @@ def test_a_hint_that_sees_no_win_is_help_and_thinking_is_not(yukon, executor):
     assert rows_in("games.jsonl")[0]["helped"] == ["hint"]
 
 
+@pytest.mark.slow
 def test_the_totals_agree_with_evaluate_after_a_restart(yukon, executor):
     def totals():
         while "totals" not in (answer := tab.client.get("/totals").json):

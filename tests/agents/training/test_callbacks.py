@@ -53,6 +53,7 @@ def look_at_everything(callback):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_a_callback_that_only_watches_changes_no_weight(yukon, settings):
     watching = Calling(
         step=look_at_everything, rollout_end=lambda c: next(c.model.rollout_buffer.get(4))

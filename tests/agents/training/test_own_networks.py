@@ -73,6 +73,7 @@ def test_a_subclass_starts_from_the_shipped_weights_with_its_parents_defaults(yu
 
 
 @pytest.mark.parametrize("policy", [Empty, Extra])
+@pytest.mark.slow
 def test_a_subclass_takes_a_size_from_the_settings_or_from_its_init(yukon, policy):
     small = train(policy="hybrid", width=8, layers=2, steps=1)
     for run in (
@@ -84,6 +85,7 @@ def test_a_subclass_takes_a_size_from_the_settings_or_from_its_init(yukon, polic
 
 @pytest.mark.parametrize("source", ["ppo", "ppo-graph", "moves", "flat", Plain])
 @pytest.mark.parametrize("form", ["module", "state dict"])
+@pytest.mark.slow
 def test_init_takes_a_module_or_a_state_dict(yukon, source, form):
     own = {"policy": Plain} if source is Plain and form == "state dict" else {}
     source = source if str(source).startswith("ppo") else train(policy=source, steps=128)
@@ -140,6 +142,7 @@ def test_a_size_that_a_module_does_not_take_is_named(yukon):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_two_runs_in_two_threads_are_those_trained_alone(yukon, settings):
     def digest(seed, meet=lambda *_: None):
         return weights(train(seed=seed, validate_every=128, on_validation=meet, **settings))

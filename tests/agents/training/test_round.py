@@ -128,6 +128,7 @@ def assert_same_round(ours, stock):
         {"game": "yukon", "threads": 2, "mode": "thoughtful", "empty_column": "any"},
     ],
 )
+@pytest.mark.slow
 def test_a_round_changes_the_weights_as_maskable_ppo_does(policy, settings):
     usual = {"epochs": 2, "entropy": 0.05, "clip_range": 0.001, "learning_rate": 0.1, "rollout": 8}
     ours, stock = twins(policy=policy, value_weight=0.5, **usual, **settings)

@@ -216,6 +216,7 @@ def test_a_run_is_a_result_and_leaves_the_process_as_it_was(yukon):
     assert not Path("quiet/evaluation.json").exists()
 
 
+@pytest.mark.slow
 def test_a_run_with_every_part_resumes_exactly(parts):
     pool = [3, "pysol:2", Position.deal("alaska", 9, "open")]
     mine = {
@@ -405,6 +406,7 @@ def test_running_out_of_memory_is_one_line(yukon, monkeypatch, empty):
     )
 
 
+@pytest.mark.slow
 def test_a_checkpoint_that_a_reader_holds_open_does_not_end_training(yukon, monkeypatch):
     replace, refusals = Path.replace, iter(range(5))
 

@@ -106,6 +106,7 @@ def module_of(source):
         ("callee(n: int) -> int", "callee(n: int) -> float", 0, ["outer", "callee"]),
     ],
 )
+@pytest.mark.slow
 def test_an_edit_compiles_again_just_what_depends_on_it(built, old, new, change, stale):
     assert module_of(SOURCE)["run"]() == 376
     assert (built, old in SOURCE) == (["outer", "callee"], True)
@@ -178,6 +179,7 @@ def outcome(process):
     return printed, "This happens once" in notice
 
 
+@pytest.mark.slow
 def test_processes_wait_for_one_another_and_a_killed_one_blocks_nobody(tmp_path):
     def builders():
         return list(tmp_path.glob("building-*"))

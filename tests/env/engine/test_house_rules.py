@@ -30,6 +30,7 @@ every_game = pytest.mark.parametrize("game", GAMES)
 @every_game
 @every_house_rule
 @pytest.mark.parametrize("face_down", range(7))
+@pytest.mark.slow
 def test_the_moves_are_those_of_the_plain_rules(game, house, face_down):
     env, rng = make(game, repeats="allow", face_down=face_down, **house), random.Random(face_down)
     for deal in range(8):
@@ -116,6 +117,7 @@ def test_no_reference_verdict_is_contradicted(shared, name, game, house):
 
 @every_game
 @every_house_rule
+@pytest.mark.slow
 def test_nothing_fair_depends_on_the_order_of_the_face_down_cards(game, house):
     def until_a_card_turns(name, position, options):
         env, seen = make(game, illegal="raise", reward="progress", **options), []
@@ -139,6 +141,7 @@ def test_nothing_fair_depends_on_the_order_of_the_face_down_cards(game, house):
 
 @every_game
 @every_house_rule
+@pytest.mark.slow
 def test_hopeless_is_never_said_of_a_position_that_can_be_won(game, house):
     rng, column, checked = random.Random(3), MOVE_FEATURES.index("after.hopeless"), 0
     for deal in range(400):
@@ -184,6 +187,7 @@ def test_no_move_is_dropped_when_there_are_more_than_32():
     )
 
 
+@pytest.mark.slow
 def test_every_command_takes_the_rules_and_its_files_record_them(yukon):
     flags, house = (
         "--empty-column any --foundation-returns --face-down 4",

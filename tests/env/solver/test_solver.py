@@ -17,6 +17,7 @@ every_game = pytest.mark.parametrize("game", GAMES)
 
 
 @every_game
+@pytest.mark.slow
 def test_no_reference_verdict_is_contradicted(shared, game):
     lines = (shared / f"verdicts_{game}.tsv").read_text().splitlines()
     rows = [line.split("\t") for line in lines if "|" in line]
@@ -124,6 +125,7 @@ def both_deadlock_tests(states: Vector[State]) -> tuple[bool, bool]:
 
 @every_house_rule
 @every_game
+@pytest.mark.slow
 def test_the_deadlock_rule_is_the_engines_relaxation(game, house):
     positions = (wandered(game, deal, deal % 40, **house) for deal in range(400))
     answers = {both_deadlock_tests(position.known_state()) for position in positions}

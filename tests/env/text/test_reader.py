@@ -93,6 +93,7 @@ def test_the_shared_refused_files_name_the_cause(shared, yukon, name, causes):
 
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("spelling", SPELLINGS)
+@pytest.mark.slow
 def test_many_positions_in_each_style(shape, spelling):
     texts = [wandered(GAMES[n % 3], n, 4 * n).to_text() for n in range(24)]
     file = "".join(typed(text, shape, spelling) for text in texts)
@@ -211,6 +212,7 @@ NOTES = [
 
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("note", NOTES, ids=lambda note: note[:20])
+@pytest.mark.slow
 def test_a_note_never_changes_a_deal(shape, note):
     texts = [wandered(GAMES[n % 3], n, 8 * n).to_text() for n in range(12)]
     file = "".join(f"{note}\n{typed(text, shape, str)}{note}\n" for text in texts)
