@@ -42,6 +42,7 @@ _DETOUR = 0.002
 _MOST_DETOURS = 3000
 _LONGEST_DETOUR = 30
 _SOLVER_STATES_AN_EFFORT = 300
+VERDICT_CHANCES = {"won": 1.0, "lost": 0.0, "unknown": 0.5}
 
 
 class Hint(NamedTuple):
@@ -157,7 +158,7 @@ class Adviser:
         verdict, _, moves = solve(
             _after(position, action), _SOLVER_STATES_AN_EFFORT * self._planner.effort
         )
-        return Estimate(action, {"won": 1.0, "lost": 0.0, "unknown": 0.5}[verdict], len(moves))
+        return Estimate(action, VERDICT_CHANCES[verdict], len(moves))
 
     def estimates(self, position: Position) -> list[Estimate]:
         """Best first, for a position from `as_seen`."""

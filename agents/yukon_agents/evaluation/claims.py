@@ -18,6 +18,7 @@ from yukon_env.text import DealName, json_rows, read_lines, span_of
 
 _ROWS_AT_ONCE = 512
 FORFEITED = Game.of("abandoned")
+HELPED = "that had help"
 
 
 def rows_until_damage(path: Path, problems: list[str]) -> Iterator[tuple[str, Any]]:
@@ -73,7 +74,7 @@ class Claims:
                     self.left_out[f"of {rules} (name those rules to check them)"] += 1
                     continue
                 if "helped" in row and (row.get("end") == PLAYING or row["helped"]):
-                    self.left_out["that had help" if row["helped"] else "still in progress"] += 1
+                    self.left_out[HELPED if row["helped"] else "still in progress"] += 1
                     continue
                 game, (opening, is_true) = game_of(where, row), self._opening(where, row)
             except InputError as error:

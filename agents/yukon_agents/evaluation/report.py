@@ -106,10 +106,10 @@ class Report(DealResults):
     def __init__(self, job: Job, methods: Methods, deals: DealNames, outcomes: Outcomes) -> None:
         super().__init__(job, deals, outcomes)
         self._methods = methods
-        self._summary = evaluation_summary(job, methods, deals, outcomes)
+        adjusted = adjusted_results(job, methods, outcomes)
+        self._summary = evaluation_summary(job, methods, deals, outcomes, adjusted)
         self.won = self._by_player(outcomes.ends == End.WON)
         self.moves = self._by_player(outcomes.lengths.astype(np.int64))
-        adjusted = adjusted_results(job, methods, outcomes)
         self.adjusted = {k: v if len(v) > 1 else v[0] for k, v in adjusted.items()}
 
     def _by_player(self, rows: Array) -> dict[str, Array]:

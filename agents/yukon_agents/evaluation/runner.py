@@ -17,7 +17,7 @@ from yukon_env.deal_lists import ROWS_FORMAT, Chunk, DealList
 from yukon_env.engine import layout_of
 from yukon_env.envs import End
 from yukon_env.solver import VERDICTS, Verdict
-from yukon_env.text import MOVE_NAMES, one_line
+from yukon_env.text import MOVE_NAMES, DealName, one_line
 
 
 @dataclass(frozen=True)
@@ -50,17 +50,19 @@ class ChunkRunner:
 class _Work:
     def __init__(self, runner: ChunkRunner, chunk: Chunk, start: int, known: Known) -> None:
         self._runner, self._job, self._chunk, self._known = runner, runner.job, chunk, known
-        self._batch, self._names = [start, start + chunk.size], list(chunk.names)
+        self._batch = [start, start + chunk.size]
         self._starts = chunk.states(runner.job.rules)
         self._played: list[Played] = []
         self._heard: dict[tuple[int, int], Game] = {}
         self._saved = {(player, deal) for player, games in enumerate(known) for deal in games}
 
+    @functools.cached_property
+    def _names(self) -> list[DealName]:
+        return list(self._chunk.names)
+
     def _on_end(self, player: int, deal: int, game: Game) -> None:
-        self._heard[player, deal], (save, settings) = (
-            game,
-            (self._runner.save, self._runner.settings),
-        )
+        self._heard[player, deal] = game
+        save, settings = self._runner.save, self._runner.settings
         if save and self._job.players[player].is_users:
             save(as_lines([self._row(self._about(deal), player, game)]) if settings else b"")
             self._saved.add((player, deal))
@@ -130,6 +132,6 @@ class _Work:
 def rows_of(job: Job, deals: DealList) -> Iterator[Row]:
     """Each row in turn, worked out only when it is asked for."""
     runner = ChunkRunner(job, job.settings(deals.names))
-    is_text = any(player.concurrency for player in job.players)
+    is_text = any(player.is_text for player in job.players)
     for chunk in deals.chunks(1 if is_text else job.chunk_size or 1):
         yield from runner.work(chunk)[1]

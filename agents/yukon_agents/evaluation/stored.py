@@ -107,7 +107,8 @@ class StoredRows:
     def _read(self) -> Outcomes:
         """With 0 in `ends` for each game that the file lacks."""
         room = 1 + max((self._place(row)[0] for _, row in read_rows(self._path)), default=-1)
-        found, matches = Outcomes.blank(len(self._players), room), self._matched()
+        found = Outcomes.blank(len(self._players), room, bool(self._job.luck))
+        matches = self._matched()
         while some := list(itertools.islice(matches, _ROWS_AT_ONCE)):
             for where, deal, player, row in some:
                 if found.ends[player, deal]:
@@ -200,13 +201,13 @@ class StoredRows:
         if not self.was_finished:
             # Whatever an editor or a crash did to the file, new rows must follow whole, plain ones.
             replace_file(self._path, (as_lines([match.row]) for match in self._matched()))
-        luck = Outcomes.blank(players, 0, bool(job.luck)).luck if job.luck else found.luck
-        ends, lengths, timing = (
-            each[:players] for each in (found.ends, found.lengths, found.timing)
+        # A job with no players has one row here, which only marks the deals that are done.
+        found = found._replace(
+            ends=found.ends[:players],
+            lengths=found.lengths[:players],
+            timing=found.timing[:players],
         )
-        return found._replace(ends=ends, lengths=lengths, luck=luck, timing=timing).first(
-            done
-        ), known
+        return found.first(done), known
 
     def put_in_order(self) -> None:
         """By deal and then by player, as if no game had been saved early."""

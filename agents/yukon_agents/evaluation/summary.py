@@ -187,11 +187,12 @@ def _difference(won: Mapping[str, Array], first: str, second: str) -> Difference
     }
 
 
-def evaluation_summary(job: Job, methods: Methods, deals: DealNames, outcomes: Outcomes) -> Summary:
+def evaluation_summary(
+    job: Job, methods: Methods, deals: DealNames, outcomes: Outcomes, adjusted: Mapping[str, Array]
+) -> Summary:
     won = {name: outcomes.ends[members] == End.WON for name, members in methods.items()}
     agents = [_agent(job, outcomes, *method) for method in methods.items()]
     differences = [_difference(won, *two) for two in itertools.combinations(won, 2)]
-    adjusted = adjusted_results(job, methods, outcomes)
     for agent, (name, seeds) in zip(agents, methods.items(), strict=True) if job.luck else ():
         plans = [job.luck[n] for n in seeds]
         _add_luck(agent, plans, won[name], outcomes.luck[seeds], adjusted.get(name))

@@ -8,7 +8,7 @@ from typing import Unpack, cast
 
 from yukon_agents.evaluation.bulk import run_job
 from yukon_agents.evaluation.choosing import is_a_run, rules_among
-from yukon_agents.evaluation.claims import FORFEITED, Claims, rows_until_damage
+from yukon_agents.evaluation.claims import FORFEITED, HELPED, Claims, rows_until_damage
 from yukon_agents.evaluation.job import Job, Outcomes
 from yukon_agents.evaluation.luck import LuckPlan
 from yukon_agents.evaluation.report import Report
@@ -132,7 +132,7 @@ def _plan(claims: Claims, agent: str, rules: Rules, is_whole: bool) -> LuckPlan:
         return LuckPlan(False, False, left_out=f"mode {rules.mode} hides no card")
     if agent in claims.winnable_only and agent != SOLVER:
         return LuckPlan(True, False, True, "only winnable deals were played")
-    if any("help" in reason for reason in claims.left_out):
+    if HELPED in claims.left_out:
         return LuckPlan(left_out="some games had help")
     if agent == SOLVER:
         return LuckPlan(left_out="it sees every card")

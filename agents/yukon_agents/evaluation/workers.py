@@ -64,7 +64,7 @@ class Workers(NamedTuple):
         """Players in memory and text players stay in this process, unless workers are named."""
         self.local_count()
         in_memory = [player for player in players if player.in_memory]
-        is_text = any(player.concurrency for player in players)
+        is_text = any(player.is_text for player in players)
         if (in_memory or is_text) and self in (Workers(), Workers(1)):
             return Workers(1)
         for player in in_memory:

@@ -54,7 +54,7 @@ class PlayerSpec(NamedTuple):
     recording: Recording | None = None
     is_retired: bool = False  # whether it stands for an earlier release's, which cannot play
     is_users: bool = False  # whether it runs the user's code
-    concurrency: int | None = None  # of a `TextPlayer`
+    is_text: bool = False  # whether it is a `TextPlayer`
     illegal_loses: bool = False
     repeatable: bool = True
 
@@ -172,9 +172,7 @@ class PlayerFinder:
         takes_batches = not isinstance(player := make(), outside.FunctionPlayer)
         spec = PlayerSpec(name, make, "", None, takes_batches, in_memory, is_users=True)
         if isinstance(player, TextPlayer):
-            return spec._replace(
-                concurrency=player.concurrency, illegal_loses=True, repeatable=False
-            )
+            return spec._replace(is_text=True, illegal_loses=True, repeatable=False)
         return spec
 
     def _wrapped(self, source: object, name: str) -> Player:

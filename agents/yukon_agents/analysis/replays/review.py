@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from yukon_agents.analysis.hints import Adviser
+from yukon_agents.analysis.hints import VERDICT_CHANCES, Adviser
 from yukon_agents.evaluation.luck import turns_of
 from yukon_agents.evaluation.play import Played
 from yukon_agents.players.planner import DEFAULT_EFFORT
@@ -14,7 +14,6 @@ from yukon_env.text import parse_move
 
 # A mistake gives up this share of the chance of winning, and at least this much of it.
 _MISTAKEN_SHARE, _LEAST_MISTAKE = 0.15, 0.01
-CHANCES = {"won": 1.0, "lost": 0.0, "unknown": 0.5}
 
 
 class ReviewedMove(NamedTuple):
@@ -44,7 +43,7 @@ def review_moves(
     adviser, chances = Adviser(rules, DEFAULT_EFFORT), dict[int, dict[str, float]]()
     for index, (position, move) in enumerate(zip(positions, moves, strict=False)):
         if rules.thoughtful or position.face_down <= 1:
-            before, after = (CHANCES[verdict] for verdict in verdicts[index : index + 2])
+            before, after = (VERDICT_CHANCES[verdict] for verdict in verdicts[index : index + 2])
             is_proved = (before, after) == (1, 0)
             reviewed.append(_reviewed(move, before, keeping or move, 0 if is_proved else before))
             continue
