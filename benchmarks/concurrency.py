@@ -1,10 +1,9 @@
-"""A text player's speed with eight calls at once, over one: python benchmarks/concurrency.py
+"""A text player's speed with eight calls at once, over one: python benchmarks/concurrency.py"""
 
-It plays Russian, whose games are short. One game's calls cannot overlap, so a game that wanders to
-the step limit would set the time by itself.
-"""
-
+import functools
 import time
+
+from timing import compare, seconds
 
 import yukon_agents as agents
 
@@ -14,13 +13,12 @@ def waiting(prompt: str) -> str:
     return prompt.partition("Legal moves: ")[2][:4]
 
 
-def seconds(concurrency: int, count: int) -> float:
-    started = time.perf_counter()
-    agents.evaluate(agents.TextPlayer(waiting, concurrency), deals=f"0:{count}")
-    return time.perf_counter() - started
+def spent(game: str, concurrency: int, count: int = 100) -> float:
+    player = agents.TextPlayer(waiting, concurrency)
+    return seconds(functools.partial(agents.evaluate, player, game=game, deals=f"0:{count}"))
 
 
 if __name__ == "__main__":
-    seconds(1, 1)
-    one, eight = seconds(1, 100), seconds(8, 100)
-    print(f"100 games: {one:.1f} s with one call, {eight:.1f} s with eight: {one / eight:.1f}")
+    for game in ("russian", "alaska"):
+        spent(game, 1, 1)
+        compare(f"{game}, one call at a time over eight", spent(game, 1), spent(game, 8), "s")
