@@ -42,6 +42,8 @@ class HybridModule(CardsModule):
 
     def __init__(self, width: int = 32, layers: int = 1) -> None:
         super().__init__(shapes_of(width, layers), _FIRST_SPREADS)
+        # Values start at zero. From the sigmoid's one half, a policy first learns never to finish.
+        self.weights["value_bias"].data[OTHER] = -0.5
         self.feature_scales = nn.Buffer(torch.tensor(FEATURE_SCALES), persistent=False)
         self.count_scales = nn.Buffer(torch.tensor(COUNT_SCALES), persistent=False)
 
