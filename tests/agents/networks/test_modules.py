@@ -7,7 +7,7 @@ from helpers import GAMES, some_views, train
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
 import yukon_agents as agents
-from yukon_agents.policies import CardGraphPolicy, HybridPolicy, MoveScoringPolicy
+from yukon_agents.policies import CardGraphPolicy, HybridModule, HybridPolicy, MoveScoringPolicy
 from yukon_env import InputError
 from yukon_env.encodings import spaces_of
 from yukon_env.engine import rules_of
@@ -101,3 +101,10 @@ def test_onnx_runtime_agrees_with_predict(yukon, name, game, house):
     for count in (1000, 1):
         views = some_views(game, count, **house)
         assert_agrees(network, views, lambda arrays: session.run(["logits", "values"], arrays))
+
+
+def test_a_new_hybrid_network_expects_no_reward():
+    """If it expects some, every game's end is a loss of value, and the policy learns to stall."""
+    inputs = tensors(agents.load_network("ppo", "alaska").inputs(*some_views("alaska")))
+    _, values = HybridModule()(**inputs)
+    assert values.abs().max() < 0.1
