@@ -1,6 +1,7 @@
 """Whole-vector arithmetic for kernels. Numba leaves short loops of fixed length scalar."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import ir
@@ -62,15 +63,52 @@ def _meeting(_: Any, sets: Any, bits: Any, count: Any) -> Any:
 meeting: Callable[[Array, int, int], int] = intrinsic(prefer_literal=True)(_meeting)
 
 
+def _nonzeros(_: Any, matrix: Any, row: Any, column: Any, count: Any) -> Any:
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+    vector = ir.VectorType(ir.FloatType(), count.literal_value)
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        array = context.make_array(matrix)(context, builder, arguments[0])
+        place = cgutils.get_item_pointer(context, builder, matrix, array, arguments[1:3])
+        numbers = builder.load(builder.bitcast(place, vector.as_pointer()), align=4, typ=vector)
+        marks = builder.fcmp_unordered("!=", numbers, vector(None))
+        return builder.zext(builder.bitcast(marks, ir.IntType(vector.count)), ir.IntType(64))
+
+    return types.int64(matrix, types.intp, types.intp, count), generate
+
+
+# Bit `n` of the result says whether `matrix[row, column + n]` is not zero, for each `n` below a
+# constant count.
+nonzeros: Callable[[Array, int, int, int], int] = intrinsic(prefer_literal=True)(_nonzeros)
+
+
+@contextmanager
+def _each_bit(builder: Any, bits: Any) -> Iterator[Any]:
+    """A loop over the indexes of the set bits, from the lowest."""
+    left = cgutils.alloca_once_value(builder, bits)
+    test, body, end = (builder.append_basic_block() for _ in range(3))
+    builder.branch(test)
+    builder.position_at_end(test)
+    now = builder.load(left)
+    builder.cbranch(cgutils.is_not_null(builder, now), body, end)
+    builder.position_at_end(body)
+    builder.store(builder.and_(now, builder.sub(now, now.type(1))), left)
+    yield builder.cttz(now, cgutils.true_bit)
+    builder.branch(test)
+    builder.position_at_end(end)
+
+
 def _add_tile(
-    _: Any, left: Any, right: Any, total: Any, row: Any, column: Any, height: Any, lanes: Any
+    _: Any, left: Any, right: Any, total: Any, at: Any, terms: Any, height: Any, lanes: Any
 ) -> Any:
     if not (isinstance(height, types.IntegerLiteral) and isinstance(lanes, types.IntegerLiteral)):
         return None
     vector = ir.VectorType(ir.FloatType(), lanes.literal_value)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kinds, (first_row, first_column) = signature.args[:3], arguments[3:5]
+        kinds = signature.args[:3]
+        first_row, column, first_term = cgutils.unpack_tuple(builder, arguments[3])
         arrays = [
             context.make_array(kind)(context, builder, raw)
             for kind, raw in zip(kinds, arguments, strict=False)
@@ -80,22 +118,23 @@ def _add_tile(
             found = cgutils.get_item_pointer(context, builder, kinds[which], arrays[which], indexes)
             return builder.bitcast(found, vector.as_pointer()) if which else found
 
-        length, depth = cgutils.unpack_tuple(builder, arrays[0].shape)
+        length, _ = cgutils.unpack_tuple(builder, arrays[0].shape)
         # A tile that overhangs the matrix repeats its last row, which writes the same result twice.
         rows = [
             builder.add(first_row, first_row.type(offset)) for offset in range(height.literal_value)
         ]
         last = builder.sub(length, length.type(1))
         rows = [builder.select(builder.icmp_signed("<", at, last), at, last) for at in rows]
-        targets = [pointer(2, at, first_column) for at in rows]
+        targets = [pointer(2, at, column) for at in rows]
         sums = [
             cgutils.alloca_once_value(builder, builder.load(target, align=4, typ=vector))
             for target in targets
         ]
-        with cgutils.for_range(builder, depth) as loop:
-            factors = builder.load(pointer(1, loop.index, first_column), align=4, typ=vector)
+        with _each_bit(builder, arguments[4]) as bit:
+            inner = builder.add(first_term, bit)
+            factors = builder.load(pointer(1, inner, column), align=4, typ=vector)
             for at, running in zip(rows, sums, strict=True):
-                spread = _broadcast(builder, vector, builder.load(pointer(0, at, loop.index)))
+                spread = _broadcast(builder, vector, builder.load(pointer(0, at, inner)))
                 term = builder.fmul(spread, factors, flags=["contract"])
                 builder.store(
                     builder.fadd(builder.load(running), term, flags=["contract"]), running
@@ -104,11 +143,13 @@ def _add_tile(
             builder.store(builder.load(running), target, align=4)
         return context.get_dummy_value()
 
-    return types.none(left, right, total, types.intp, types.intp, height, lanes), generate
+    place = types.containers.UniTuple(types.intp, 3)
+    return types.none(left, right, total, place, types.int64, height, lanes), generate
 
 
-# `total += left @ right`, for the tile of `total` that starts at a row and a column. Its height and
-# its width are constants, so that it can stay in registers.
-add_tile: Callable[[Array, Array, Array, int, int, int, int], None] = intrinsic(
+# Some terms of `total += left @ right`, for one tile of `total`. With `at` as (row, column, first),
+# the tile starts at that row and column, and bit `n` of `terms` takes column `first + n` of `left`.
+# Its height and its width are constants, so that it can stay in registers.
+add_tile: Callable[[Array, Array, Array, tuple[int, int, int], int, int, int], None] = intrinsic(
     prefer_literal=True
 )(_add_tile)

@@ -10,6 +10,7 @@ import numpy as np
 from yukon_agents.networks.matrices import (
     add_matrices,
     add_product,
+    add_transposed_product,
     add_vector,
     aligned_zeros,
     fill_with_zeros,
@@ -109,7 +110,7 @@ def link_backward(
     """
     linked, added = layer.linked[: len(links)], layer.added[: len(links)]
     relu_backward(grad_cards[: len(links)], added, added)
-    add_product(linked.T, added, layer.grad_weight)
+    add_transposed_product(linked, added, layer.grad_weight)
     fill_with_zeros(linked)
     add_product(added, layer.transposed, linked)
     _gather_backward(grad_cards, links, layer.roles, linked)
@@ -143,7 +144,7 @@ def add_link_gradients(
 ) -> None:
     for position in range(len(cards)):
         _gather(cards[position], links[position], roles, linked)
-        add_product(linked.T, grad_products[position], grad_weight)
+        add_transposed_product(linked, grad_products[position], grad_weight)
         fill_with_zeros(linked)
         add_product(grad_products[position], transposed, linked)
         _gather_backward(grad_cards[position], links[position], roles, linked)

@@ -1,7 +1,8 @@
 """Float32 matrix arithmetic for kernels, which can call no BLAS.
 
 Unlike with BLAS, a row's result never depends on the other rows, so a game is played alike in any
-batch. Widths that are multiples of 32 are the fastest.
+batch. Widths that are multiples of 32 are the fastest, and from 64 on a product skips the zeros
+of its left factor, which after a ReLU are most of it.
 """
 
 import math
@@ -9,9 +10,19 @@ from collections.abc import Callable
 
 import numpy as np
 
-from yukon_env.compiled import HOST, Array, add_tile, add_vectors, helper, inline
+from yukon_env.compiled import (
+    HOST,
+    Array,
+    add_tile,
+    add_vectors,
+    helper,
+    inline,
+    nonzeros,
+    stack_array,
+)
 
-_LANES = 32
+_LANES, _WIDE = 32, 64
+_BLOCK = 64  # terms of a product that one word has bits for
 _CACHE_LINE = 64
 
 
@@ -23,32 +34,99 @@ def aligned_zeros(*shape: int) -> Array:
 
 
 def tiled_product(rows: int) -> Callable[[Array, Array, Array], None]:
-    """`total += left @ right`, in tiles of this many rows, which changes no result.
-
-    The rows of `right` and `total` must be contiguous.
-    """
+    """`total += left @ right` with every term, in tiles of this many rows."""
 
     @helper
-    def add_product(left: Array, right: Array, total: Array) -> None:
-        for row in range(0, len(total), rows):
-            column, width = 0, total.shape[1]
-            while column + _LANES <= width:
-                add_tile(left, right, total, row, column, rows, _LANES)
-                column += _LANES
-            while column + 8 <= width:
-                add_tile(left, right, total, row, column, rows, 8)
-                column += 8
-            while column + 2 <= width:
-                add_tile(left, right, total, row, column, rows, 2)
-                column += 2
-            if column < width:
-                add_tile(left, right, total, row, column, rows, 1)
+    def add_dense_product(left: Array, right: Array, total: Array) -> None:
+        depth, width = left.shape[1], total.shape[1]
+        for first in range(0, depth, _BLOCK):
+            terms = -1 if first + _BLOCK <= depth else (1 << (depth - first)) - 1
+            for row in range(0, len(total), rows):
+                column = 0
+                while column + _LANES <= width:
+                    add_tile(left, right, total, (row, column, first), terms, rows, _LANES)
+                    column += _LANES
+                while column + 8 <= width:
+                    add_tile(left, right, total, (row, column, first), terms, rows, 8)
+                    column += 8
+                while column + 2 <= width:
+                    add_tile(left, right, total, (row, column, first), terms, rows, 2)
+                    column += 2
+                if column < width:
+                    add_tile(left, right, total, (row, column, first), terms, rows, 1)
 
-    return add_product
+    return add_dense_product
 
 
 # A tile that overflows the vector registers takes twice as long.
-add_product = tiled_product(4 if HOST.has_avx512 else 2)
+_add_dense_product = tiled_product(4 if HOST.has_avx512 else 2)
+
+
+@inline
+def _is_wide(total: Array) -> bool:
+    """Whether one row keeps the processor busy, so that it pays to skip that row's zero terms."""
+    width: int = total.shape[1]
+    return width >= _WIDE and width % _LANES == 0
+
+
+@inline
+def _add_to_row(left: Array, right: Array, total: Array, row: int, first: int, terms: int) -> None:
+    width = total.shape[1]
+    column = 0 if terms else width
+    while column + _WIDE <= width:
+        add_tile(left, right, total, (row, column, first), terms, 1, _WIDE)
+        column += _WIDE
+    if column < width:
+        add_tile(left, right, total, (row, column, first), terms, 1, _LANES)
+
+
+@inline
+def _mark_row(matrix: Array, row: int, first: int) -> int:
+    """A bit for each number that is not zero, among up to `_BLOCK` from column `first` on."""
+    count, bits, done = min(matrix.shape[1] - first, _BLOCK), 0, 0
+    while done + 16 <= count:
+        bits |= nonzeros(matrix, row, first + done, 16) << done
+        done += 16
+    while done < count:
+        bits |= (matrix[row, first + done] != 0) << done
+        done += 1
+    return bits
+
+
+@inline
+def _mark_columns(rows: Array, start: int, marks: Array) -> None:
+    """For up to `_BLOCK` columns from `start` on, a bit for each row that has no zero there."""
+    for column in range(_BLOCK):
+        marks[column] = 0
+    for row in range(len(rows)):
+        numbers = rows[row, start : start + _BLOCK]
+        for column in range(len(numbers)):
+            marks[column] |= np.int64(numbers[column] != 0) << row
+
+
+@helper
+def add_product(left: Array, right: Array, total: Array) -> None:
+    """`total += left @ right`, for matrices with contiguous rows."""
+    if not _is_wide(total):
+        _add_dense_product(left, right, total)
+        return
+    for first in range(0, left.shape[1], _BLOCK):
+        for row in range(len(total)):
+            _add_to_row(left, right, total, row, first, _mark_row(left, row, first))
+
+
+@helper
+def add_transposed_product(left: Array, right: Array, total: Array) -> None:
+    """`total += left.T @ right`, for matrices with contiguous rows."""
+    if not _is_wide(total):
+        _add_dense_product(left.T, right, total)
+        return
+    marks = stack_array(_BLOCK, np.int64)
+    for first in range(0, len(left), _BLOCK):
+        for start in range(0, len(total), _BLOCK):
+            _mark_columns(left[first : first + _BLOCK], start, marks)
+            for row in range(start, min(len(total), start + _BLOCK)):
+                _add_to_row(left.T, right, total, row, first, marks[row - start])
 
 
 @inline

@@ -8,6 +8,7 @@ from yukon_agents.networks.matrices import (
     add_product,
     add_rows,
     add_to_rows,
+    add_transposed_product,
     aligned_zeros,
     fill_with_zeros,
     relu,
@@ -80,7 +81,7 @@ def backward(net: Perceptron, rows: int, to_inputs: bool) -> None:
     for index in range(len(net.layers) - 1, -1, -1):
         layer = net.layers[index]
         inputs, grad_outputs = layer.inputs[:rows], layer.grad_outputs[:rows]
-        add_product(inputs.T, grad_outputs, layer.grad_weight)
+        add_transposed_product(inputs, grad_outputs, layer.grad_weight)
         add_rows(layer.grad_bias, grad_outputs)
         if index or to_inputs:
             grad_inputs = layer.grad_inputs[:rows]

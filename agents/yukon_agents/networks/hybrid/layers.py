@@ -24,6 +24,7 @@ from yukon_agents.networks.matrices import (
     add_product,
     add_rows,
     add_to_rows,
+    add_transposed_product,
     add_vector,
     fill_with_zeros,
     relu,
@@ -108,8 +109,8 @@ def _back_to_cards(
     sums: Array, grad_total: Array, transposed: Array, gradients: Array, grad_sums: Array
 ) -> None:
     """Backwards through `_add_group_products`, and the scaling of its `sums`."""
-    add_product(sums[:PILES].T, grad_total[:PILES], gradients[0])
-    add_product(sums[PILES:].T, grad_total[PILES:], gradients[1])
+    add_transposed_product(sums[:PILES], grad_total[:PILES], gradients[0])
+    add_transposed_product(sums[PILES:], grad_total[PILES:], gradients[1])
     fill_with_zeros(grad_sums)
     _add_group_products(grad_total, transposed, grad_sums)
     scale(grad_sums, SUM_SCALE)
