@@ -38,31 +38,6 @@ def _add_vectors(_: Any, target: Any, source: Any, width: Any) -> Any:
 add_vectors: Callable[[Array, Array, int], None] = intrinsic(prefer_literal=True)(_add_vectors)
 
 
-def _meeting(_: Any, sets: Any, bits: Any, count: Any) -> Any:
-    if not isinstance(count, types.IntegerLiteral) or not sets.is_contig:
-        return None
-    word = ir.IntType(64)
-    vector = ir.VectorType(word, 8)
-
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        data = context.make_array(sets)(context, builder, arguments[0]).data
-        result, wanted = word(0), _broadcast(builder, vector, arguments[1])
-        for first in range(0, count.literal_value, vector.count):
-            place = builder.bitcast(builder.gep(data, [word(first)]), vector.as_pointer())
-            shared = builder.and_(builder.load(place, align=8, typ=vector), wanted)
-            marks = builder.icmp_unsigned("!=", shared, vector(None))
-            byte = builder.zext(builder.bitcast(marks, ir.IntType(vector.count)), word)
-            result = builder.or_(result, builder.shl(byte, word(first)))
-        return result
-
-    return types.int64(sets, types.int64, count), generate
-
-
-# Bit `n` of the result says whether `sets[n] & bits` is not zero, for each `n` below a constant
-# multiple of eight.
-meeting: Callable[[Array, int, int], int] = intrinsic(prefer_literal=True)(_meeting)
-
-
 def _nonzeros(_: Any, matrix: Any, row: Any, column: Any, count: Any) -> Any:
     if not isinstance(count, types.IntegerLiteral):
         return None

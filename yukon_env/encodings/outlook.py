@@ -19,15 +19,16 @@ from yukon_env.engine import (
     DECK,
     GROUND,
     KINGS,
-    PARENTS,
     PILES_SIZE,
     SUIT,
     TO_EMPTY,
     Piles,
     State,
+    children_of,
     face_down_cards,
     has,
     is_next_home,
+    landing_on,
     parents_of,
     piles_of,
     relaxation,
@@ -76,14 +77,14 @@ _HIGHER_OF_SUIT = np.array(
 @inline
 def _count_cards(state: State, piles: Piles, unseen: int, out: Any) -> int:
     """Returns the set of misfits. The loop has no branch, so that it runs on whole vectors."""
-    seen, parents, children = state.face_up & ~unseen, PARENTS[state.rules], CHILDREN[state.rules]
-    fits, ascending, blockers, buried = piles.on[GROUND] & TO_EMPTY[state.rules], 0, 0, 0
+    seen, children = state.face_up & ~unseen, CHILDREN[state.rules]
+    fits, ascending, blockers = piles.on[GROUND] & TO_EMPTY[state.rules], 0, 0
     for card in range(CARDS):
         if_seen = seen * has(seen, card)
         fits |= piles.on[card] & children[card] & if_seen
         ascending |= piles.on[card] & 2 << card
         blockers |= piles.over[card] & _HIGHER_OF_SUIT[card] & if_seen
-        buried |= ((parents[card] != 0) & (piles.landings[card] & ~state.home == 0)) << card
+    buried = children_of(state, DECK) & ~landing_on(state, piles, DECK & ~state.home)
     misfits: int = seen & ~fits
     out.ascending = bit_count(ascending & fits & seen)
     out.over_lower_of_suit = bit_count(blockers & misfits)

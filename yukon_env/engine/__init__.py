@@ -56,7 +56,16 @@ from yukon_env.engine.moves import (
     replays_to_a_win,
     turns_a_card,
 )
-from yukon_env.engine.piles import PILES_SIZE, Piles, add_pile, no_piles, parents_of, piles_of
+from yukon_env.engine.piles import (
+    PILES_SIZE,
+    Piles,
+    add_pile,
+    children_of,
+    landing_on,
+    no_piles,
+    parents_of,
+    piles_of,
+)
 from yukon_env.engine.rows import (
     Rows,
     copy_rows,

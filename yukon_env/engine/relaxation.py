@@ -13,7 +13,7 @@ import numpy as np
 
 from yukon_env.compiled import helper, inline, lowest_bit, stack_array
 from yukon_env.engine.cards import ACES, COLUMNS, DECK, KINGS, has
-from yukon_env.engine.piles import PILES_SIZE, Piles, children_of, piles_of, whose
+from yukon_env.engine.piles import PILES_SIZE, Piles, children_of, landing_on, piles_of
 from yukon_env.engine.rules import PARENTS, RETURNS_HELP, TO_EMPTY
 from yukon_env.engine.state import GROUND, State
 
@@ -63,14 +63,17 @@ def widen(state: State, piles: Piles, unseen: int, reach: Reach) -> Reach:
     homed |= known & (ACES | homed << 1)
     movable = (state.face_up | known) & ~(unseen | state.home)
     fills = _to_empty(state, uncovered) & ~piles.on[GROUND]
-    lifting = homed & ~state.home | movable & (fills | whose(piles.landings, known))
+    lifting = homed & ~state.home | movable & (fills | landing_on(state, piles, known))
     under_a_parent = movable & children_of(state, known) & ~(lifted | lifting)
-    rest = under_a_parent & whose(piles.over, lifted)
-    while rest:
-        card = lowest_bit(rest)
-        rest &= rest - 1
+    while under_a_parent:
+        card = lowest_bit(under_a_parent)
+        under_a_parent &= under_a_parent - 1
         lifting |= _has_a_way_off(piles, card, PARENTS[state.rules, card] & known, lifted) << card
-    return Reach(lifted | lifting, uncovered | whose(piles.on, lifting & ~lifted), homed)
+    newly_lifted = lifting & ~lifted
+    while newly_lifted:
+        uncovered |= 1 << int(state.below[lowest_bit(newly_lifted)])
+        newly_lifted &= newly_lifted - 1
+    return Reach(lifted | lifting, uncovered, homed)
 
 
 @inline
