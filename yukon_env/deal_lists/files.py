@@ -1,15 +1,15 @@
 """The deals in a file of positions, of deal names, or of result rows."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from yukon_env.deal_lists.listed import spans_in
 from yukon_env.engine import COLUMNS, Layout
 from yukon_env.errors import InputError
 from yukon_env.text import (
-    NoPositionError,
     Span,
+    holds_cards,
     json_rows,
     parse_position,
     parse_spans,
@@ -48,37 +48,33 @@ def _from_rows(lines: Iterable[str], source: str) -> Iterator[Entry]:
                 yield entry
 
 
-def _from_text(lines: Iterable[str], source: str, unknown_allowed: bool) -> Iterator[Entry]:
+def _up_to(lines: Iterator[str], is_last: Callable[[str], object]) -> list[str]:
+    taken = []
+    for line in lines:
+        taken.append(line)
+        if is_last(line):
+            break
+    return taken
+
+
+def _from_text(lines: Iterator[str], source: str, unknown_allowed: bool) -> Iterator[Entry]:
     """A file with any card in it holds positions, and a number there is only a title."""
-    cardless: list[str] = []
-    count = 0
-
-    def remembering() -> Iterator[str]:
-        for line in lines:
-            if not count:
-                cardless.append(line)
-            yield line
-
+    opening = _up_to(lines, holds_cards)
     try:
-        try:
-            for layout in read_layouts(remembering(), unknown_allowed=unknown_allowed):
-                count += 1
-                yield Span("file", range(count, count + 1)), layout
-        except NoPositionError:
-            if not (spans := spans_in(cardless)):
-                raise
+        if opening and not holds_cards(opening[-1]) and (spans := spans_in(opening)):
             yield from ((span, None) for span in spans)
+        else:
+            layouts = read_layouts(itertools.chain(opening, lines), unknown_allowed=unknown_allowed)
+            for number, layout in enumerate(layouts, start=1):
+                yield Span("file", range(number, number + 1)), layout
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
 
 
 def entries_in(path: Path, unknown_allowed: bool) -> Iterator[Entry]:
     source = "standard input" if str(path) == "-" else str(path)
-    lines, opening = read_lines(path, LARGEST_FILE), []
-    for line in lines:
-        opening.append(line)
-        if line.strip():
-            break
+    lines = read_lines(path, LARGEST_FILE)
+    opening = _up_to(lines, str.strip)
     whole = itertools.chain(opening, lines)
     start = "".join(opening).lstrip().lower()
     if start.startswith(("<?xml", "<!doctype", "<html", "{\\rtf", "%pdf")):

@@ -243,3 +243,15 @@ def read_line(number: int, text: str, header: Header | None) -> Line | Header | 
         return found or _read(number, text.replace('"', " "))
     except (InputError, csv.Error) as error:
         raise InputError(f"line {number}: {error}") from None
+
+
+def holds_cards(text: str) -> bool:
+    """Whether a line gives a known card of a position, rightly or beside a mistake."""
+    try:
+        line = read_line(0, text, None)
+    except InputError:
+        words = _WORD.findall(text.translate(_PLAIN).upper().replace('"', " "))
+        return any(_CARDS[word][0] != UNKNOWN for word in words if word in _CARDS)
+    if not isinstance(line, Line):
+        return False
+    return bool(line.foundation) or any(card != UNKNOWN for card, _ in line.cards)

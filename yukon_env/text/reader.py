@@ -15,10 +15,6 @@ LONGEST_LINE = 4096
 Columns = list[list[Card]]
 
 
-class NoPositionError(InputError):
-    """The text holds no card at all."""
-
-
 def _layout(columns: Columns, foundation: list[int]) -> Layout:
     face_down = [sum(down for _, down in column) for column in columns]
     for number, (column, count) in enumerate(zip(columns, face_down, strict=True), start=1):
@@ -165,7 +161,7 @@ def read_layouts(texts: Iterable[str], *, unknown_allowed: bool = False) -> Iter
     if block.rows or block.cards:
         yield block.finish(unknown_allowed)
     elif not found:
-        raise NoPositionError("no position found: the input is empty, or holds no cards")
+        raise InputError("no position found: the input is empty, or holds no cards")
 
 
 def parse_position(text: object, *, unknown_allowed: bool = False) -> Layout:

@@ -338,6 +338,8 @@ def test_the_shared_tables_lose_no_deal(yukon, shared):
         "note\tdeal\nsum\t7\ntotal\t3\nmine, really\tpysol:2\nTotal\t3",
         "deal\n7 # easy\n3,\npysol:#2\nTotal",
         "7.0\n3\npysol:#2",
+        "deal,note\n7,**first**\n3,<b>x</b>&nbsp;\npysol:2,??",
+        pytest.param(f"deal,note\n7,{'long ' * 999}\n3,blocked by KS\npysol:2,*", id="long"),
     ],
 )
 def test_what_a_cell_holds_never_hides_a_deal(yukon, text):
@@ -356,6 +358,7 @@ def test_what_a_cell_holds_never_hides_a_deal(yukon, text):
         ("deal\n12345678901234567.0", "line 2"),
         ("note;deal\na;3.000", "line 2: '3.000' may be thousands"),
         ("deal,deal\n1,2", "two columns"),
+        ("deal,position\n3,AS 2X 3C", "line 2: '2X' is not a card"),
         ('<?xml version="1.0"?>\n<deal>AS</deal>', "this kind of file is not read"),
     ],
 )
