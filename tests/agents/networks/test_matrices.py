@@ -33,7 +33,7 @@ def multiply(request):
 @pytest.mark.parametrize("columns", [1, 32, 43, 64, 75, 160])
 def test_the_matrix_products_are_numpys(multiply, columns):
     rng = np.random.default_rng(0)
-    for rows, depth, density in itertools.product([0, 1, 7, 70], [0, 9, 64, 149], [0, 0.1, 1]):
+    for rows, depth, density in itertools.product([0, 1, 4, 7, 70], [0, 9, 64, 149], [0, 0.1, 1]):
         left, right, total = (
             rng.standard_normal(shape, np.float32)
             for shape in ((rows, depth), (depth, columns), (rows + 1, columns))
@@ -41,7 +41,8 @@ def test_the_matrix_products_are_numpys(multiply, columns):
         left *= rng.random(left.shape) < density
         expected = total + np.vstack([left @ right, np.zeros(columns)])
         multiply(left, right, total[:rows])
-        np.testing.assert_allclose(total, expected, atol=1e-4)
+        # Rounding grows with the number of terms.
+        np.testing.assert_allclose(total, expected, rtol=0, atol=1e-5 if depth <= 9 else 1e-4)
 
 
 @pytest.mark.parametrize("columns", [32, 64])
