@@ -9,7 +9,7 @@ from yukon_env.engine import COLUMNS, Layout
 from yukon_env.errors import InputError
 from yukon_env.text import (
     Span,
-    holds_cards,
+    gives_a_card,
     json_rows,
     parse_position,
     parse_spans,
@@ -59,9 +59,9 @@ def _up_to(lines: Iterator[str], is_last: Callable[[str], object]) -> list[str]:
 
 def _from_text(lines: Iterator[str], source: str, unknown_allowed: bool) -> Iterator[Entry]:
     """A file with any card in it holds positions, and a number there is only a title."""
-    opening = _up_to(lines, holds_cards)
+    opening = _up_to(lines, gives_a_card)
     try:
-        if opening and not holds_cards(opening[-1]) and (spans := spans_in(opening)):
+        if opening and not gives_a_card(opening[-1]) and (spans := spans_in(opening)):
             yield from ((span, None) for span in spans)
         else:
             layouts = read_layouts(itertools.chain(opening, lines), unknown_allowed=unknown_allowed)

@@ -10,7 +10,7 @@ from yukon_env.text.deal_names import (
     span_of,
 )
 from yukon_env.text.files import json_rows, read_lines, read_text, require_format
-from yukon_env.text.lines import holds_cards
+from yukon_env.text.lines import gives_a_card
 from yukon_env.text.notation import MOVE_NAMES, column_names, one_line, parse_move
 from yukon_env.text.prompts import instructions, question, table_text
 from yukon_env.text.reader import parse_position, read_layouts

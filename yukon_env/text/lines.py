@@ -245,7 +245,7 @@ def read_line(number: int, text: str, header: Header | None) -> Line | Header | 
         raise InputError(f"line {number}: {error}") from None
 
 
-def holds_cards(text: str) -> bool:
+def gives_a_card(text: str) -> bool:
     """Whether a line gives a known card of a position, rightly or beside a mistake."""
     try:
         line = read_line(0, text, None)
