@@ -12,6 +12,8 @@ from typing import NamedTuple
 from yukon_env.engine import CARDS, COLUMNS, NAMES, UNKNOWN
 from yukon_env.errors import InputError, quoted
 
+LONGEST_LINE = 4096  # Reading one can take the square of its length.
+
 Card = tuple[int, bool]  # its number, and whether it is face down
 
 _SPELLINGS = {
@@ -247,6 +249,7 @@ def read_line(number: int, text: str, header: Header | None) -> Line | Header | 
 
 def gives_a_card(text: str) -> bool:
     """Whether a line gives a known card of a position, rightly or beside a mistake."""
+    text = text[:LONGEST_LINE]
     try:
         line = read_line(0, text, None)
     except InputError:

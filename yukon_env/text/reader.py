@@ -8,9 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from yukon_env.engine import CARDS, COLUMNS, OPENING_FACE_DOWN, OPENING_HEIGHTS, Layout
 from yukon_env.errors import InputError, quoted
-from yukon_env.text.lines import Card, Header, Line, read_line, seven_of
-
-LONGEST_LINE = 4096
+from yukon_env.text.lines import LONGEST_LINE, Card, Header, Line, read_line, seven_of
 
 Columns = list[list[Card]]
 

@@ -359,6 +359,7 @@ def test_what_a_cell_holds_never_hides_a_deal(yukon, text):
         ("note;deal\na;3.000", "line 2: '3.000' may be thousands"),
         ("deal,deal\n1,2", "two columns"),
         ("deal,position\n3,AS 2X 3C", "line 2: '2X' is not a card"),
+        pytest.param("x #1" * 16_000, "line 1 is longer than 4,096", id="long"),
         ('<?xml version="1.0"?>\n<deal>AS</deal>', "this kind of file is not read"),
     ],
 )
