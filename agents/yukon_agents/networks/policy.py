@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from yukon_agents.networks.encoders import ENCODERS, NO_ACTION, encoded, module_inputs, trimmed
 from yukon_agents.networks.modules import NOT_OFFERED, by_action
+from yukon_agents.networks.soap import Soap
 from yukon_agents.storage.checkpoint import Arrays
 from yukon_env.encodings import OBSERVATION_SIZE, read_views, rules_in
 from yukon_env.engine import ACTIONS
@@ -54,6 +55,8 @@ class ModulePolicy(MaskableActorCriticPolicy):
         if decay and "optimizer_class" not in kwargs:
             adam = {"eps": 1e-5, "weight_decay": decay, "decoupled_weight_decay": True}
             kwargs.setdefault("optimizer_kwargs", adam)
+        elif kwargs.get("optimizer_class") is Soap:
+            kwargs.setdefault("optimizer_kwargs", {"weight_decay": decay})
         super().__init__(*args, **kwargs)
         # So the policy and its module have the same state dict.
         self.register_state_dict_post_hook(_drop_prefix)  # type: ignore[no-untyped-call]

@@ -54,6 +54,7 @@ class Settings:
     batch_size: int = _setting(1024, whole(2, 2**20), "samples in a minibatch")
     epochs: int = _setting(1, whole(1, 100), "passes over each round's samples")
     learning_rate: float = _setting(4e-3, real(1e-9, 1), "falls to zero over the budget")
+    optimizer: str = _setting("adam", choice("adam", "soap"), "adam or soap")
     gae_lambda: float = _setting(0.85, real(0, 1), "the lambda of the returns")
     width: int | None = _setting(None, optional(whole(1, 4096)), "of our networks' layers")
     layers: int | None = _setting(None, optional(whole(1, 16)), "hidden layers of our networks")

@@ -11,6 +11,7 @@ from yukon_agents.networks import CUSTOM
 from yukon_agents.networks.hybrid.passes import HybridPasses
 from yukon_agents.networks.planner import PlannerNetwork, guide_on
 from yukon_agents.networks.planner.format_1 import is_format_1
+from yukon_agents.networks.soap import Soap
 from yukon_agents.players.planning import Lookahead
 from yukon_agents.storage.checkpoint import Arrays, Checkpoint, prefixed, under
 from yukon_agents.storage.parts import UserCode
@@ -57,7 +58,9 @@ class PlannerLearner:
 
     @cached_property
     def _optimizer(self) -> torch.optim.Optimizer:
-        return torch.optim.AdamW(self._model.trainable(), weight_decay=0.1, fused=True)
+        is_soap = self._settings.optimizer == "soap"
+        kind = Soap if is_soap else partial(torch.optim.AdamW, fused=True)
+        return kind(self._model.trainable(), weight_decay=self._model.weight_decay)
 
     @cached_property
     def _passes(self) -> list[HybridPasses]:

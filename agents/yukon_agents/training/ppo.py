@@ -12,6 +12,7 @@ from yukon_agents.networks import CUSTOM, TorchForm, family_of, network_class
 from yukon_agents.networks.base import CompiledNetwork
 from yukon_agents.networks.custom.model import AnyPolicy, users_policy
 from yukon_agents.networks.policy import CriticPolicy, is_plain
+from yukon_agents.networks.soap import Soap
 from yukon_agents.networks.torch_passes import ModulePasses, PolicyPasses, TorchPasses, is_pure
 from yukon_agents.storage.checkpoint import Arrays, Checkpoint, prefixed, under
 from yukon_agents.storage.parts import UserCode
@@ -57,6 +58,11 @@ def _require_device(device: str) -> None:
         ) from error
 
 
+def _optimizer_of(settings: PPOSettings) -> dict[str, Any]:
+    """As a policy's arguments. With none it chooses Adam."""
+    return {"optimizer_class": Soap} if settings.optimizer == "soap" else {}
+
+
 class PPOLearner:
     def __init__(self, settings: PPOSettings, user_code: UserCode, pool: DealList | None) -> None:
         _require_device(settings.device)
@@ -91,7 +97,7 @@ class PPOLearner:
                 clip_range=settings.clip_range,
                 ent_coef=settings.entropy,
                 vf_coef=settings.value_weight,
-                policy_kwargs=kwargs,
+                policy_kwargs=_optimizer_of(settings) | kwargs,
                 device=settings.device,
             )
             self._policies: list[Any] = [self.model.policy, *self._critics(user_code)]
@@ -109,10 +115,11 @@ class PPOLearner:
         kind = user_code.part("critic", settings.critic)
         if not (isinstance(kind, type) and issubclass(kind, torch.nn.Module)):
             raise InputError(f"critic {settings.critic} is not the class of a torch module")
-        spaces = spaces_of(settings.rules)
-        return [
-            CriticPolicy(*spaces, self.model.lr_schedule, module_class=kind).to(settings.device)
-        ]
+        spaces, kwargs = (
+            spaces_of(settings.rules),
+            {"module_class": kind, **_optimizer_of(settings)},
+        )
+        return [CriticPolicy(*spaces, self.model.lr_schedule, **kwargs).to(settings.device)]
 
     def _new_round(self) -> PPORound:
         """Only here do networks differ: ours are compiled on a CPU, and the rest use torch."""

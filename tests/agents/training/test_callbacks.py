@@ -128,6 +128,14 @@ def test_the_progress_that_remains_falls_over_the_whole_run(yukon):
     assert seen == [1, 0.75, 0.5, 0.25]
 
 
+@pytest.mark.parametrize(("policy", "decay"), [("hybrid", 0.1), ("flat", 0), (Mine, 0.1)])
+def test_a_model_keeps_its_optimizer_and_decay_when_saved(yukon, policy, decay):
+    train(policy=policy, optimizer="soap", callback=CheckpointCallback(32, "saved"))
+    optimizer = MaskablePPO.load("saved/rl_model_512_steps.zip").policy.optimizer
+    assert (type(optimizer).__name__, optimizer.defaults["weight_decay"]) == ("Soap", decay)
+    assert any("columns_basis" in state for state in optimizer.state.values())
+
+
 @pytest.mark.filterwarnings("ignore:rich is experimental")
 @pytest.mark.parametrize("policy", ["moves", Mine])
 def test_it_can_save_the_model_beside_a_progress_bar(yukon, policy):

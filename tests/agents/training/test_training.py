@@ -71,6 +71,7 @@ def lasting(run):
     [
         "--steps 8e4 --validate-every 2e4 --threads 2",
         "--steps 25e3 --validate-every 1e4 --policy flat",
+        "--steps 12e3 --validate-every 4e3 --policy hybrid --width 8 --optimizer soap",
         "--steps 1500 --validate-every 500 --algorithm planner --effort 10 --threads 2 --epochs 1",
     ],
 )
