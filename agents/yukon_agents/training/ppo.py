@@ -115,10 +115,8 @@ class PPOLearner:
         kind = user_code.part("critic", settings.critic)
         if not (isinstance(kind, type) and issubclass(kind, torch.nn.Module)):
             raise InputError(f"critic {settings.critic} is not the class of a torch module")
-        spaces, kwargs = (
-            spaces_of(settings.rules),
-            {"module_class": kind, **_optimizer_of(settings)},
-        )
+        spaces = spaces_of(settings.rules)
+        kwargs = {"module_class": kind, **_optimizer_of(settings)}
         return [CriticPolicy(*spaces, self.model.lr_schedule, **kwargs).to(settings.device)]
 
     def _new_round(self) -> PPORound:
