@@ -18,7 +18,7 @@ class PlannerPlayer(FollowingPlayer):
     def lookahead(self) -> Lookahead:
         """Made anew, as an interrupted search may still be running in the last one."""
         draws = 0 if self.network.evaluates_afterstates else DRAWS
-        return Lookahead(self.network.guide(), self.effort, draws)
+        return Lookahead(self.network.guide(), self.effort, draws, self.network.rolls_out)
 
     def _plan(self, views: Views, row: int, stream: int, line: Array) -> tuple[int, bool]:
         state, search = views.states[row], self.lookahead()

@@ -43,6 +43,8 @@ class PlannerNetwork(HybridNetwork):
         weights = under("play", checkpoint.arrays)
         # Format 1 learned to evaluate a turn before its card is seen.
         self.evaluates_afterstates = is_format_1(weights)
+        # Those of releases 0.1 and 0.2 play as they did then, at every effort.
+        self.rolls_out = checkpoint.format >= 3
         self.calibration = checkpoint.about.get("calibration", UNCALIBRATED)
         arrays = prefixed("play", upgraded(weights))
         super().__init__(checkpoint._replace(arrays=arrays), rules, user_code)

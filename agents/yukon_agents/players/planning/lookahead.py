@@ -5,6 +5,7 @@ import numpy as np
 from yukon_agents.networks.planner import Guide
 from yukon_agents.players.planning.determinisation import sample_wins
 from yukon_agents.players.planning.exploring import REGRET_PRICE, explore
+from yukon_agents.players.planning.rolling_out import Rollouts
 from yukon_agents.players.planning.tree import NO_MOVES, new_tree
 from yukon_agents.players.planning.values import outcomes_of, values_of
 from yukon_env.compiled import Array, Vector, kernel
@@ -16,6 +17,7 @@ _LEAST_ROOM = 300
 _LEAST_WIDTH = 100
 _LEAST_TO_LOOK_PAST = 200
 _CANDIDATES, _FINALISTS = 8, 3
+_MOST_TO_SEARCH = 1000  # Beyond this, rollouts make better use of the effort.
 # A leaf is shortlisted only if its priority is above this share of the best leaf's.
 _SHORTLIST_SHARE = 0.7
 _CERTAIN = 0.998
@@ -38,7 +40,11 @@ def _tell_apart(
 class Lookahead:
     """One thread's search, in which the network evaluates about `effort` positions a choice."""
 
-    def __init__(self, guide: Guide, effort: int, draws: int = DRAWS) -> None:
+    def __init__(
+        self, guide: Guide, effort: int, draws: int = DRAWS, rolls_out: bool = False
+    ) -> None:
+        self._rollout_effort = max(effort - _MOST_TO_SEARCH, 0) * rolls_out
+        effort -= self._rollout_effort
         self.guide, self._effort, self._draws = guide, effort, draws
         self._width = max(effort // 4, min(effort, _LEAST_WIDTH))
         room = max(4 * effort, _LEAST_ROOM)
@@ -69,6 +75,9 @@ class Lookahead:
         search = (self._effort - self._width) // (_FINALISTS * unseen.bit_count()), self._past
         values = values_of(outcomes_of(leaves, unseen), self.guide, search, self._draws)
         return np.asarray(values.mean(axis=1))
+
+    def rollouts(self, stream: int) -> Rollouts:
+        return Rollouts(self.guide, self._past, self.solver, stream)
 
     def _priorities(self, leaves: Array, values: Array, price: float) -> Array:
         """Each value, lowered for the regret of the moves that lead to its leaf.
@@ -114,11 +123,15 @@ class Lookahead:
             return best
         if len(leaves := self._shortlist()) < 2:
             return best
-        if len(leaves) > _FINALISTS:
+        if len(leaves) > (finalists := _FINALISTS + bool(self._rollout_effort)):
             values = self.glance_past(states[leaves], self.unseen)
             order = np.argsort(-self._priorities(leaves, values, REGRET_PRICE / 2), kind="stable")
-            leaves = leaves[order[:_FINALISTS]]
+            leaves = leaves[order[:finalists]]
         values = self.look_past(states[leaves], self.unseen)
         if ONE_PARENT[states["rules"][0]]:
             values = self._blended(leaves, values, stream)
-        return int(leaves[self._priorities(leaves, values, REGRET_PRICE / 2).argmax()])
+        priorities = self._priorities(leaves, values, REGRET_PRICE / 2)
+        best = self.rollouts(stream).best(
+            states[leaves], priorities, self.unseen, self._rollout_effort
+        )
+        return int(leaves[best])

@@ -9,7 +9,7 @@ from yukon_env.compiled import Array, Vector, kernel
 from yukon_env.engine import CARDS, STATE, State, face_down_cards, turn_instead
 from yukon_env.solver import Verdict, solve_states
 
-_ENDING_STATES = 1000
+ENDING_STATES = 1000
 _DRAWS = 2
 # The best leaf of a search tends to be one that the network overrates. So a searched value moves
 # only this far from the network's value of the position towards that of the leaf.
@@ -60,6 +60,6 @@ def values_of(
     else:
         _evaluate_each(flat, guide, values)
     if (is_known := flat["face_down"].sum(axis=1) <= 1).any():
-        verdicts = solve_states(flat[is_known], _ENDING_STATES, with_moves=False).verdicts
+        verdicts = solve_states(flat[is_known], ENDING_STATES, with_moves=False).verdicts
         values[is_known] = 0.5 * (verdicts == Verdict.WON) + 0.5 * (verdicts != Verdict.LOST)
     return values.reshape(states.shape)
