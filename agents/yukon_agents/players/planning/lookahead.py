@@ -87,7 +87,7 @@ class Lookahead:
         """
         return np.asarray(values * np.exp(-price * (1 - values) * self.tree.regrets[leaves]))
 
-    def _shortlist(self) -> Array:
+    def shortlist(self) -> Array:
         """The best leaves, favouring variety. Twins differ only in which parent a card lies on."""
         leaves, listed = self.leaves(), list[int]()
         states, (cards, stuck) = self.tree.states[leaves], np.empty((2, len(leaves)), np.int64)
@@ -121,7 +121,7 @@ class Lookahead:
         best, states = self.explore(state, offered), self.tree.states
         if not best or self._effort < _LEAST_TO_LOOK_PAST or self.tree.values[best] > _CERTAIN:
             return best
-        if len(leaves := self._shortlist()) < 2:
+        if len(leaves := self.shortlist()) < 2:
             return best
         if len(leaves) > (finalists := _FINALISTS + bool(self._rollout_effort)):
             values = self.glance_past(states[leaves], self.unseen)
