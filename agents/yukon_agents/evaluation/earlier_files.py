@@ -4,6 +4,7 @@ The digest is worked out as it was then, for each thing that the same call could
 """
 
 import dataclasses
+import functools
 import hashlib
 from collections.abc import Sequence
 from itertools import islice, product
@@ -18,7 +19,7 @@ from yukon_agents.players.loading import FAIR_PLAYERS, PlayerFinder, PlayerSpec
 from yukon_agents.storage.results import Row, read_rows
 from yukon_agents.support.console import say
 from yukon_env.deal_lists import DealList
-from yukon_env.engine import Rules
+from yukon_env.engine import GAMES, Rules
 from yukon_env.solver import SOLVER_VERSION, pruning_bits, uses_twins
 from yukon_env.text import Span
 
@@ -46,12 +47,17 @@ def _as_released(player: PlayerSpec, game: str) -> PlayerSpec:
     return player._replace(identity=identity, effort=effort, is_retired=True)
 
 
+@functools.cache
+def _shipped_names(rules: Rules) -> dict[str, str]:
+    names = (f"{player}-{game}" for player in SHIPPED for game in GAMES)
+    return {find_checkpoint(name, rules).identity(): name for name in names}
+
+
 def _as_in_0_2(player: PlayerSpec, rules: Rules) -> PlayerSpec:
-    """With any card to an empty column, today's `ppo` and `planner` are not that release's."""
-    for name in SHIPPED if rules.empty_column == "any" else ():
-        if player.identity == find_checkpoint(name, rules).identity():
-            return PlayerFinder(rules, player.effort).find(f"{name}-0.2")._replace(name=player.name)
-    return player
+    """Today's `ppo` and `planner` are not that release's."""
+    if not (name := _shipped_names(rules).get(player.identity)):
+        return player
+    return PlayerFinder(rules, player.effort).find(f"{name}-0.2")._replace(name=player.name)
 
 
 def _identity(player: PlayerSpec) -> str:
@@ -111,7 +117,7 @@ def as_begun(path: Path | None, job: Job, deals: DealList) -> Job:
             begun = _meant(cast(Path, path), row.get("job", ""), job, deals)
         elif "twins" in row["settings"].get("without", ()) and "twins" not in job.without:
             begun = dataclasses.replace(job, without=[*job.without, "twins"])
-        if "settings" in row and job.rules.empty_column == "any":
+        if "settings" in row:
             begun = dataclasses.replace(begun, players=_as_stored(cast(Path, path), job))
     for ours, theirs in zip(job.players, begun.players, strict=True):
         if ours.identity != theirs.identity and not theirs.is_retired:

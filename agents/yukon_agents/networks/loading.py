@@ -71,8 +71,11 @@ def network_of(checkpoint: Checkpoint, rules: Rules, user_code: UserCode) -> Net
     return network
 
 
-def find_checkpoint(source: PathLike, rules: Rules) -> Checkpoint:
-    """A run, a checkpoint, or a shipped network, such as `ppo`, `ppo-alaska` or `ppo-0.2`."""
+def find_checkpoint(source: PathLike, rules: Rules, usual_release: str = "") -> Checkpoint:
+    """A run, a checkpoint, or a shipped network, such as `ppo`, `ppo-alaska` or `ppo-0.2`.
+
+    A name that has no release is taken from `usual_release`, by default the newest.
+    """
     path, name = as_path("a network", source), str(source).strip().lower()
     if path.exists() and name and not (isinstance(source, str) and name in SHIPPED):
         return load_checkpoint(path)
@@ -80,9 +83,9 @@ def find_checkpoint(source: PathLike, rules: Rules) -> Checkpoint:
         player, game, release = shipped.groups()
         if release not in (None, *RELEASES):
             raise unknown("release", release, RELEASES)
-        # Release 0.2 played every house rule with the standard game's networks.
-        empty_column = "kings" if release == "0.2" else rules.empty_column
-        return load_checkpoint(shipped_path(player, game or rules.game, empty_column))
+        return load_checkpoint(
+            shipped_path(player, game or rules.game, rules.empty_column, release or usual_release)
+        )
     if path.suffix or len(path.parts) > 1:
         raise InputError(f"there is no run or checkpoint at {path}")
     raise unknown("network", source, [*SHIPPED, *(f"{a}-{b}" for a in SHIPPED for b in GAMES)])

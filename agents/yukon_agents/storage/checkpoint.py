@@ -98,10 +98,12 @@ class Checkpoint(NamedTuple):
             warn(f"{self.source} was trained for {self.rules}, and now plays {rules}")
 
 
-def shipped_path(player: str, game: str, empty_column: str = "kings") -> Path:
-    """Any card to an empty column changes play so much that it has networks of its own."""
-    rule = "-any" * (empty_column == "any" and player != "ppo-graph")
-    return Path(__file__).parents[1] / "weights" / f"{player}-{game}{rule}.safetensors"
+def shipped_path(player: str, game: str, empty_column: str = "kings", release: str = "") -> Path:
+    """A release's folder holds those of its networks that have since been replaced."""
+    # Any card to an empty column changes play so much that it has networks of its own.
+    rule = "-any" * (empty_column == "any" and player != "ppo-graph" and release != "0.2")
+    weights, name = Path(__file__).parents[1] / "weights", f"{player}-{game}{rule}.safetensors"
+    return kept if (kept := weights / release / name).exists() else weights / name
 
 
 def load_checkpoint(path: Path) -> Checkpoint:

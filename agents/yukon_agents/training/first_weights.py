@@ -11,7 +11,9 @@ import numpy as np
 
 from yukon_agents.networks import CUSTOM, find_checkpoint
 from yukon_agents.storage.checkpoint import About, Arrays, Checkpoint, load_checkpoint, prefixed
+from yukon_agents.storage.files import PathLike
 from yukon_agents.storage.settings import parsed
+from yukon_agents.support.console import say
 from yukon_env.engine import Rules
 from yukon_env.errors import InputError, quoted
 
@@ -68,8 +70,21 @@ def _from_memory(source: Any, game: str) -> Checkpoint:
     return Checkpoint(about, prefixed("play", arrays), "in memory")
 
 
+def _sized(source: PathLike, rules: Rules, size: Mapping[str, Any]) -> Checkpoint:
+    """`ppo` has grown since release 0.2, whose network still serves a run of that size."""
+
+    def fits(checkpoint: Checkpoint) -> bool:
+        return size.items() <= checkpoint.about.get("config", {}).items()
+
+    newest = find_checkpoint(source, rules)
+    if fits(newest) or not fits(earlier := find_checkpoint(source, rules, "0.2")):
+        return newest
+    say(f"The run starts from release 0.2's {source}, which has its size.")
+    return earlier
+
+
 def first_weights(
-    source: Any, folder: Path | None, rules: Rules, is_needed: bool
+    source: Any, folder: Path | None, rules: Rules, size: Mapping[str, Any], is_needed: bool
 ) -> FirstWeights | None:
     """Weights from memory are kept in the run, so that it can start again with no caller."""
     if source is None or (isinstance(source, str) and not parsed({"init": source})["init"]):
@@ -81,6 +96,6 @@ def first_weights(
     elif folder and _STORED_NAME.fullmatch(str(source)):
         checkpoint = load_checkpoint(folder / source)
     else:
-        return FirstWeights(find_checkpoint(source, rules), os.fspath(source))
+        return FirstWeights(_sized(source, rules, size), os.fspath(source))
     name = f"init-{checkpoint.identity()[:12]}.safetensors"
     return FirstWeights(checkpoint, name, checkpoint.to_bytes())

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ from yukon_agents.storage.settings import (
     parsed,
     settings_of,
 )
+from yukon_agents.support.isolation import own_random_state, own_torch_threads
 from yukon_agents.support.user_code import is_import_name, name_of
 from yukon_agents.training.first_weights import first_weights, users_class
 from yukon_agents.training.pools import POOLS, stored_deals
@@ -125,10 +127,13 @@ def _resumed_settings(given: dict[str, Any], stored: Settings) -> Settings:
     return settings
 
 
-def read_request(
-    recipe: Recipe, arguments: Mapping[str, Any], resumed: RunFolder | None, allow_import: bool
+def _read(
+    recipe: Recipe,
+    arguments: Mapping[str, Any],
+    resumed: RunFolder | None,
+    allow_import: bool,
+    class_size: Mapping[str, int],
 ) -> Request:
-    """Arguments override the recipe."""
     given = overridden(recipe.settings, arguments)
     stored, source = resumed.settings() if resumed else None, given.get("init")
     if kind := users_class(source):
@@ -152,7 +157,9 @@ def read_request(
         key: given.get(key, getattr(stored or Settings, key)) for key in ("game", "empty_column")
     }
     rules = rules_of(**parsed(chosen))
-    init = first_weights(*named("init"), rules, is_needed=not (resumed and resumed.latest.exists()))
+    asked = vars(stored) if stored else given
+    size = parsed({key: n for key in SIZE if (n := asked.get(key) or class_size.get(key))})
+    init = first_weights(*named("init"), rules, size, not (resumed and resumed.latest.exists()))
     inputs: dict[str, Any] = {**lists, **({"init": init} if init else {})}
     given = parsed(given | {key: each.name for key, each in inputs.items()})
     weights = init and init.checkpoint
@@ -165,3 +172,28 @@ def read_request(
         {each.name: each.content for each in inputs.values() if each.content},
         extends=not given.keys().isdisjoint(BUDGET),
     )
+
+
+def _is_too_large(request: Request) -> bool:
+    """Whether the user's class was written for a smaller `init` than this shipped one."""
+    settings, init = request.settings, request.init
+    if not (init and "recipe" in init.about and is_import_name(settings.network)):
+        return False
+    from yukon_agents.training.ppo import PPOLearner
+
+    alone: Any = settings.changed({"callback": None, "critic": None})
+    try:
+        with own_random_state(), own_torch_threads():
+            PPOLearner(alone, request.user_code, None).start_from(init)
+    except Exception:  # With any other cause it fails again, and is reported then.
+        return True
+    return False
+
+
+def read_request(
+    recipe: Recipe, arguments: Mapping[str, Any], resumed: RunFolder | None, allow_import: bool
+) -> Request:
+    """Arguments override the recipe."""
+    read = partial(_read, recipe, arguments, resumed, allow_import)
+    request = read({})
+    return read(NETWORK_DEFAULTS["hybrid"]) if _is_too_large(request) else request
