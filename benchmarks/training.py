@@ -82,7 +82,7 @@ def stock() -> None:
 def threads() -> None:
     recipes: dict[str, dict[str, Any]] = {game: {"game": game} for game in ENV_IDS}
     recipes |= {name: {"game": "alaska", "policy": name} for name in ("graph", "hybrid")}
-    recipes["shipped hybrid"] = read_recipe(CONFIGS / "ppo-alaska.yaml")
+    recipes["ppo-0.2"] = read_recipe(CONFIGS / "0.2" / "ppo-alaska.yaml")
     recipes["hybrid through torch"] = {"game": "alaska", "policy": subclass_of("hybrid")}
     recipes["planner"] = read_recipe(CONFIGS / "planner-alaska.yaml")
     for name, recipe in recipes.items():

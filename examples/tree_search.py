@@ -14,7 +14,7 @@ import yukon_agents as agents
 from yukon_env import PositionBatch
 
 GAME, DEPTH, BEAM, PRICE = "alaska", 10, 6, 0.02
-NETWORK = agents.load_network("planner", GAME)  # Its policy is ppo's, and its value a win chance.
+NETWORK = agents.load_network("planner", GAME)  # It has a policy, and its value is a win chance.
 Array = NDArray[Any]
 
 
@@ -79,5 +79,5 @@ class TreeSearch:
 
 if __name__ == "__main__":
     player, count = TreeSearch(), 4 if "--tiny" in sys.argv else 1_000
-    print(agents.evaluate({"tree": player, "ppo": "ppo"}, game=GAME, deals="test", count=count))
+    print(agents.evaluate({"tree": player, "ppo": "ppo-0.2"}, game=GAME, deals="test", count=count))
     print(f"{player.simulations / player.seconds:,.0f} simulations a second")

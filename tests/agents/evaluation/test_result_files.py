@@ -236,12 +236,16 @@ def test_a_file_of_two_players_is_both_of_them_under_its_own_rules(yukon):
     assert yukon.json("export --from rows.jsonl:ppo --to games.npz")["games"] == 24
 
 
-def test_a_file_carries_on_with_the_network_that_began_it(yukon):
-    rows = rows_in(FIXTURES / "rows-ppo-format-2.jsonl")
-    write(rows[:2])
-    line = "evaluate --agent ppo --empty-column any --deals 0:4 --out"
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("ppo-format-2", "ppo --empty-column any"), ("ppo-alaska-0.2", "ppo-alaska --game yukon")],
+)
+def test_a_file_carries_on_with_the_network_that_began_it(yukon, name, options):
+    whole = FIXTURES / f"rows-{name}.jsonl"
+    write(rows_in(whole)[:2])
+    line = f"evaluate --agent {options} --deals 0:4 --out"
     for _ in range(2):
         assert "release 0.2's ppo" in yukon.notice(line, "rows.jsonl")
-        assert games_in("rows.jsonl") == games_in(FIXTURES / "rows-ppo-format-2.jsonl")
+        assert games_in("rows.jsonl") == games_in(whole)
     yukon.text(line, "new.jsonl")
     assert games_in("new.jsonl") != games_in("rows.jsonl")

@@ -157,7 +157,15 @@ def test_shipped_weights_are_small_and_come_from_their_recipe(name, game, empty_
     assert path.stat().st_size < 2_000_000
     assert settings_of(about["config"]) == read_settings(ROOT / about["recipe"])
     assert about["validation"]["deals"] >= 2000
-    assert sum(each.stat().st_size for each in path.parent.iterdir()) < 10_000_000
+    assert sum(each.stat().st_size for each in path.parent.rglob("*")) < 20_000_000
+
+
+def test_a_replaced_network_keeps_its_recipe():
+    kept = list((shipped_path("ppo", "alaska").parent / "0.2").glob("*.safetensors"))
+    assert kept
+    for path in kept:
+        recipe = read_settings(ROOT / "configs" / "0.2" / f"{path.stem}.yaml")
+        assert settings_of(load_checkpoint(path).about["config"]) == recipe
 
 
 def test_a_name_with_a_release_always_stands_for_the_same_weights():

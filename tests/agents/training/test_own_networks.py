@@ -69,7 +69,32 @@ def test_a_subclass_starts_from_the_shipped_weights_with_its_parents_defaults(yu
     )
     assert_plays_as(run, "ppo")
     settings = RunFolder(run.path).settings()
-    assert (settings.batch_size, settings.value_weight, settings.width) == (512, 10, None)
+    assert (settings.batch_size, settings.value_weight, settings.width) == (512, 10, 64)
+
+
+class Narrow(HybridModule):
+    def __init__(self, **sizes):
+        super().__init__(**sizes)
+        self.gains = nn.Parameter(torch.ones(32))
+
+    def cards(self, **inputs):
+        return self.gains * super().cards(**inputs)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"width": 32},
+        {"policy": "hybrid", "width": "32", "layers": 1},
+        {"policy": Empty, "policy_kwargs": {"net_arch": [32]}},
+        {"policy": Narrow},
+    ],
+)
+def test_a_run_with_the_size_of_an_earlier_ppo_starts_from_that_one(yukon, settings):
+    run = train(game="alaska", init="ppo", learning_rate=1e-9, steps=1, **settings)
+    assert_plays_as(run, "ppo-0.2")
+    with pytest.raises((InputError, RuntimeError), match=r"fit|size"):
+        train(game="alaska", init="ppo-0.3", steps=1, **settings)
 
 
 @pytest.mark.parametrize("policy", [Empty, Extra])

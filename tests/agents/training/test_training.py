@@ -487,7 +487,7 @@ def test_each_algorithm_has_its_own_defaults(yukon):
         return read_request(Recipe({}), arguments, None, False).settings
 
     planner, recipe = (
-        settings(algorithm="planner", game="alaska", init="ppo"),
+        settings(algorithm="planner", game="alaska", init="ppo", width=32),
         "planner-alaska.yaml",
     )
     assert planner.differences(read_settings(ROOT / "configs" / recipe)) == ["validation_deals"]
