@@ -102,10 +102,12 @@ def _meant(path: Path, digest: str, job: Job, deals: DealList) -> Job:
 
 def _as_stored(path: Path, job: Job) -> list[PlayerSpec]:
     """For a file of release 0.2 that has since been rewritten with its settings."""
+    both = [(player, _as_in_0_2(player, job.rules)) for player in job.players]
+    if all(now.identity == then.identity for now, then in both):
+        return list(job.players)
     stored = {
         (row.get("agent"), row.get("settings", {}).get("fingerprint")) for _, row in read_rows(path)
     }
-    both = ((player, _as_in_0_2(player, job.rules)) for player in job.players)
     return [then if (then.name, then.identity) in stored else now for now, then in both]
 
 
