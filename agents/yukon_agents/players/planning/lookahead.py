@@ -17,7 +17,7 @@ _LEAST_ROOM = 300
 _LEAST_WIDTH = 100
 _LEAST_TO_LOOK_PAST = 200
 _CANDIDATES, _FINALISTS = 8, 3
-_MOST_TO_SEARCH = 1000  # Beyond this, rollouts make better use of the effort.
+_MOST_TO_SEARCH = 1000  # Any effort beyond this goes to rollouts.
 # A leaf is shortlisted only if its priority is above this share of the best leaf's.
 _SHORTLIST_SHARE = 0.7
 _CERTAIN = 0.998
