@@ -23,9 +23,10 @@ import os, random, re, time
 import yukon_agents as agents
 
 def ask(prompt):
-    with open("calls", "a") as calls:
-        calls.write(".")
-    while os.path.exists("stall") and os.path.getsize("calls") > 150:
+    with open("calls", "ab", buffering=0) as calls:
+        calls.write(b".")
+        number = calls.tell()  # The file's size may count another thread's call too.
+    while os.path.exists("stall") and number > 150:
         time.sleep(1)
     return random.choice(re.search("Legal moves: (.*)", prompt)[1].split(", "))
 
