@@ -91,9 +91,15 @@ def rows_in(path):
     return [json.loads(line) for line in Path(path).read_text().splitlines()]
 
 
+@contextlib.contextmanager
 def start(line, **options):
+    """The command ends with the block, so a failing test never waits for it."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen([*YUKON, *line.split()], **pipes, **options)
+    with subprocess.Popen([*YUKON, *line.split()], **pipes, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 def wait_until(condition, process):

@@ -107,10 +107,7 @@ def test_a_lost_cluster_is_one_line_and_keeps_the_rows(cluster, victim, cause):
     with start(f"solve --deals 0:10000000 --out {out} --cluster {address}") as process:
         wait_until(lambda: out.exists() and out.stat().st_size > 10**5, process)
         servers[victim].kill()
-        timer = threading.Timer(200, process.kill)
-        timer.start()
-        error = process.communicate()[1]
-        timer.cancel()
+        error = process.communicate(timeout=200)[1]
     assert (process.returncode, "Traceback" in error) == (2, False), error
     assert cause in error.splitlines()[-1]
     assert len(rows_in(out)) > 100

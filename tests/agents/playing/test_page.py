@@ -33,12 +33,9 @@ LONG_COLUMN = (
 @contextlib.contextmanager
 def serving(flags, port=0):
     with start(f"play --no-browser --out games.jsonl {flags} --port {port}") as process:
-        try:
-            address = process.stdout.readline().strip()
-            assert address.startswith("http://127.0.0.1:"), process.stderr.read()
-            yield address
-        finally:
-            process.kill()
+        address = process.stdout.readline().strip()
+        assert address.startswith("http://127.0.0.1:"), process.stderr.read()
+        yield address
 
 
 @contextlib.contextmanager
