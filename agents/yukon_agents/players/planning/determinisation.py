@@ -19,6 +19,8 @@ from yukon_env.solver import Verdict, Workspace, search
 
 _SAMPLE_STATES = 150
 _MOST_SAMPLES = 300
+# By verdict. A search that reaches its limit undecided counts as half a win.
+WORTH = np.array([{Verdict.WON: 1, Verdict.LOST: 0}.get(each, 0.5) for each in Verdict])
 
 
 @inline
@@ -49,8 +51,7 @@ def sample_wins(
         for index in range(len(leaves)):
             stream = redeal(work.states[leaves[index]], unseen, shared, world)
             verdict, entered, _ = search(world, limit, solver)
-            # A search that reaches its limit undecided counts as half a win.
-            wins[index] += ((verdict == Verdict.WON) + (verdict != Verdict.LOST)) / 2
+            wins[index] += WORTH[verdict.value]
             spent += entered
         if spent >= effort:
             break

@@ -3,6 +3,7 @@
 import numpy as np
 
 from yukon_agents.networks.planner import Guide
+from yukon_agents.players.planning.determinisation import WORTH
 from yukon_agents.players.planning.exploring import explore
 from yukon_agents.players.planning.tree import Tree
 from yukon_agents.players.planning.values import ENDING_STATES
@@ -20,7 +21,7 @@ from yukon_env.compiled import (
     stack_copy,
 )
 from yukon_env.engine import CARDS, State, exchange
-from yukon_env.solver import Verdict, Workspace, search
+from yukon_env.solver import Workspace, search
 
 _TURNS = 3
 # What the search said of a leaf counts as this many rollouts.
@@ -42,8 +43,7 @@ def _rollout(
         exchange(before, lowest_bit(unseen & before.face_up), cards[turn], state)
         unseen ^= 1 << cards[turn]
         if bit_count(unseen) <= 1:
-            verdict = search(state, ENDING_STATES, solver)[0]
-            last = ((verdict == Verdict.WON) + (verdict != Verdict.LOST)) / 2
+            last = WORTH[search(state, ENDING_STATES, solver)[0].value]
             break
         found, entered = explore(state, work.moves[:0], guide, 1, 1, work)
         last, spent = work.values[found] if found else 0.0, spent + entered

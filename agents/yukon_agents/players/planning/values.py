@@ -3,11 +3,12 @@
 import numpy as np
 
 from yukon_agents.networks.planner import Guide
+from yukon_agents.players.planning.determinisation import WORTH
 from yukon_agents.players.planning.exploring import explore, state_value
 from yukon_agents.players.planning.tree import Tree
 from yukon_env.compiled import Array, Vector, kernel
 from yukon_env.engine import CARDS, STATE, State, face_down_cards, turn_instead
-from yukon_env.solver import Verdict, solve_states
+from yukon_env.solver import solve_states
 
 ENDING_STATES = 1000
 _DRAWS = 2
@@ -61,5 +62,5 @@ def values_of(
         _evaluate_each(flat, guide, values)
     if (is_known := flat["face_down"].sum(axis=1) <= 1).any():
         verdicts = solve_states(flat[is_known], ENDING_STATES, with_moves=False).verdicts
-        values[is_known] = 0.5 * (verdicts == Verdict.WON) + 0.5 * (verdicts != Verdict.LOST)
+        values[is_known] = WORTH[verdicts]
     return values.reshape(states.shape)
