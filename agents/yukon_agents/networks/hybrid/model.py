@@ -1,5 +1,7 @@
 """The hybrid network in torch: the module, and a MaskablePPO policy around it."""
 
+from collections.abc import Mapping
+
 import torch
 from torch import Tensor, nn
 
@@ -30,6 +32,18 @@ def _members(inputs: dict[str, Tensor], like: Tensor) -> Tensor:
     return like.new_zeros(*in_play.shape[:2], GROUPS).scatter(2, inputs["card_groups"], in_play)
 
 
+def cards_by(weights: Mapping[str, Tensor], inputs: dict[str, Tensor]) -> Tensor:
+    cards = sum_of_rows(inputs["card_indexes"], weights["embeddings"]).relu()
+    members = _members(inputs, cards)
+    layers = zip(weights["links"], weights["groups"], weights["layers_bias"], strict=True)
+    for links, groups, bias in layers:
+        # Each card has two groups, so each group carries half of the bias.
+        messages = _by_group(SUM_SCALE * (members.mT @ cards), groups) + bias / 2
+        added = torch.baddbmm(linked(cards, inputs["card_links"], links), members, messages)
+        cards = cards + added.relu_()
+    return cards
+
+
 class HybridModule(CardsModule):
     """The network of `ppo`, on the tensors of the `hybrid` encoder.
 
@@ -52,15 +66,7 @@ class HybridModule(CardsModule):
 
         It gets every input but those of the moves. Nothing reads a row that is not `in_play`.
         """
-        w = self.weights
-        cards = sum_of_rows(inputs["card_indexes"], w["embeddings"]).relu()
-        members = _members(inputs, cards)
-        for links, groups, bias in zip(w["links"], w["groups"], w["layers_bias"], strict=True):
-            # Each card has two groups, so each group carries half of the bias.
-            messages = _by_group(SUM_SCALE * (members.mT @ cards), groups) + bias / 2
-            added = torch.baddbmm(linked(cards, inputs["card_links"], links), members, messages)
-            cards = cards + added.relu_()
-        return cards
+        return cards_by(dict(self.weights), inputs)
 
     def _critic(self, cards: Tensor, inputs: dict[str, Tensor]) -> Tensor:
         sums = SUM_SCALE * (_members(inputs, cards).mT @ cards)
