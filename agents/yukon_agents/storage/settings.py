@@ -135,6 +135,7 @@ class PlannerSettings(Settings):
     gae_lambda: float = 0.6
     effort: int = _setting(30, whole(10, 10**5), "positions searched for each turned card")
     contrast: float = _setting(150.0, real(0, 10**4), "the weight of differences between leaves")
+    replay: int = _setting(20_000, whole(0, 10**6), "the newest samples, kept to learn from")
 
     def __post_init__(self) -> None:
         super().__post_init__()

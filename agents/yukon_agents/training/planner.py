@@ -9,7 +9,7 @@ import torch
 
 from yukon_agents.networks import CUSTOM
 from yukon_agents.networks.hybrid.passes import HybridPasses
-from yukon_agents.networks.planner import PlannerNetwork, guide_on
+from yukon_agents.networks.planner import Guide, PlannerNetwork, guide_on
 from yukon_agents.networks.planner.format_1 import is_format_1
 from yukon_agents.networks.soap import Soap
 from yukon_agents.players.planning import Lookahead
@@ -20,6 +20,7 @@ from yukon_agents.support.isolation import torch_seeded
 from yukon_agents.support.threads import Team, even_slices
 from yukon_agents.training.learner import Round, torch_restore, torch_snapshot
 from yukon_agents.training.planner_loss import learn
+from yukon_agents.training.replay import Replay
 from yukon_agents.training.replicas import CompiledReplicas
 from yukon_agents.training.self_play import Games, draw_deals, play_out
 from yukon_env.compiled import Array
@@ -39,7 +40,7 @@ class PlannerLearner:
         self, settings: PlannerSettings, user_code: UserCode, pool: DealList | None
     ) -> None:
         self._pool = pool.pool()[0] if pool else empty_pool()
-        self._settings, self._idle_games = settings, 0
+        self._settings, self._idle_games, self._replay = settings, 0, Replay(settings.replay)
         self._team, self._parts = (
             Team(settings.threads),
             even_slices(settings.envs, settings.threads),
@@ -52,6 +53,7 @@ class PlannerLearner:
         if (kind := init.about["network"]) not in ("hybrid", "planner", CUSTOM):
             raise InputError(f"it is {kind}, and this is planner")
         self._model.adopt({k.replace("/weights.", "/"): v for k, v in init.arrays.items()})
+        self._model.set_policy_apart()
 
     def begin(self, folder: Path) -> None:
         pass
@@ -62,10 +64,23 @@ class PlannerLearner:
         kind = Soap if is_soap else partial(torch.optim.AdamW, fused=True)
         return kind(self._model.trainable(), weight_decay=self._model.weight_decay)
 
-    @cached_property
-    def _passes(self) -> list[HybridPasses]:
+    def _new_passes(self) -> list[HybridPasses]:
         shapes = [tuple(each.shape) for each in self._model.parameters()]
         return [HybridPasses(shapes, self._settings.rules) for _ in self._parts]
+
+    @cached_property
+    def _passes(self) -> list[HybridPasses]:
+        return self._new_passes()
+
+    @cached_property
+    def _guides(self) -> list[Guide]:
+        if not (layers := self._model.policy_layers()):
+            return [guide_on(passes) for passes in self._passes]
+        weights = [each.data.numpy() for each in (dict(self._model.weights) | layers).values()]
+        policies = self._new_passes()
+        for policy in policies:
+            policy.load(weights)
+        return list(map(guide_on, self._passes, policies))
 
     @cached_property
     def _replicas(self) -> CompiledReplicas:
@@ -74,7 +89,7 @@ class PlannerLearner:
     def _play(self, deals: Array, stream: int, thread: int) -> list[Games]:
         """The games are the same on any number of threads."""
         settings, games = self._settings, range(len(deals))[self._parts[thread]]
-        search = Lookahead(guide_on(self._passes[thread], settings.rules), settings.effort)
+        search = Lookahead(self._guides[thread], settings.effort)
         return [
             play_out(
                 deals[[game]], search, settings.gae_lambda, np.random.default_rng([stream, game])
@@ -105,33 +120,35 @@ class PlannerLearner:
         }
         return Round(count, figures)
 
-    def _learn(self, games: Games, batch: Array, thread: int) -> float:
+    def _learn(self, batch: Array, thread: int) -> float:
         passes, picks = self._passes[thread], batch[thread :: len(self._passes)]
-        guide, contrast = guide_on(passes, self._settings.rules), self._settings.contrast
+        guide, contrast = guide_on(passes), self._settings.contrast
         passes.all_gradients[:] = 0
-        loss = learn(guide, passes.prepare(), games.samples[picks], games.states[picks], contrast)
+        loss = learn(guide, passes.prepare(), *self._replay.at(picks), contrast)
         passes.all_gradients /= len(batch)
         return loss
 
     def _fit(self, games: Games, learning_rate: float, random: np.random.RandomState) -> float:
         settings, count, loss = self._settings, len(games.samples), 0.0
         self._optimizer.param_groups[0]["lr"] = learning_rate
-        for _ in range(settings.epochs):
-            order = random.permutation(count)
-            for batch in np.array_split(order, -(-count // settings.batch_size)):
-                threads = range(len(self._passes))
-                loss += sum(self._team.map(partial(self._learn, games, batch), threads))
-                self._replicas.descend(self._optimizer, np.inf)
-        return loss / (settings.epochs * count)
+        self._replay.add(games.samples, games.states)
+        picks = random.randint(len(self._replay), size=settings.epochs * count)
+        for batch in np.array_split(picks, -(-len(picks) // settings.batch_size)):
+            loss += sum(self._team.map(partial(self._learn, batch), range(len(self._passes))))
+            self._replicas.descend(self._optimizer, np.inf)
+        return loss / len(picks)
 
     def finish(self) -> None:
         pass
 
     def snapshot(self) -> Arrays:
-        return torch_snapshot(self._model, self._optimizer)
+        replay = prefixed("replay", self._replay.arrays())
+        return torch_snapshot(self._model, self._optimizer) | replay
 
     def restore(self, snapshot: Arrays, steps: int) -> None:
         weights = {k.removeprefix("weights."): v for k, v in under("network", snapshot).items()}
         self._model.adopt(prefixed("play", weights))
         if not is_format_1(weights):  # Its optimiser's state was for another loss.
             torch_restore(self._model, self._optimizer, snapshot)
+        self._model.set_policy_apart()
+        self._replay.restore(under("replay", snapshot))

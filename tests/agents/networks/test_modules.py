@@ -25,6 +25,7 @@ class Mine(MoveScoringPolicy):
 
 SOURCES = {
     **{name: name for name in ("ppo", "ppo-graph", "planner")},
+    "planner with its policy apart": {"algorithm": "planner", "init": "ppo", "learning_rate": 3e-3},
     "moves": {"policy": "moves"},
     "flat": {"policy": "flat"},
     "subclass": {"policy": Mine},

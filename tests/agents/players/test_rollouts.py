@@ -1,6 +1,8 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
-from helpers import GAMES, wandered
+from helpers import GAMES, train, wandered
 
 from yukon_agents import load_player
 from yukon_agents.players.planning.rolling_out import Rollouts
@@ -61,13 +63,15 @@ def test_rollouts_overrule_the_search_and_go_to_the_close_calls():
     assert rollouts.spent < 1000
 
 
-def test_only_a_high_effort_and_a_network_of_this_release_roll_out(tmp_path, monkeypatch):
-    load_checkpoint(shipped_path("planner", "yukon")).save(new := tmp_path / "new.safetensors")
+def test_only_a_high_effort_and_a_value_of_its_own_roll_out(yukon, monkeypatch):
+    new = train(algorithm="planner", game="yukon", init="ppo-0.2", steps=1, validation_deals=1)
+    load_checkpoint(shipped_path("planner", "yukon", release="0.2")).save(Path("old.safetensors"))
     calls, of = [], Rollouts.of
     monkeypatch.setattr(Rollouts, "of", lambda *given: calls.append(1) or of(*given))
     for name, effort, expected in (
         (new, 1000, False),
         ("planner-0.2", 2000, False),
+        ("old.safetensors", 2000, False),
         (new, 2000, True),
     ):
         search = load_player(name, "yukon", effort=effort).lookahead()

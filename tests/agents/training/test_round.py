@@ -230,7 +230,7 @@ def test_the_planners_gradient_matches_finite_differences():
         key=lambda each: len(each.samples),
     )
     [passes], weights = learner._passes, learner.form.weights["value"].data
-    guide = guide_on(passes, config.rules)
+    guide = guide_on(passes)
 
     def loss():
         learner._replicas.share_weights()
@@ -243,7 +243,8 @@ def test_the_planners_gradient_matches_finite_differences():
     is_open = (games.states["face_down"].sum(-1) > 1).all(1) & (games.samples["count"] == 3)
     full = np.flatnonzero(is_open)
     full = full[values_of(games.states[full], guide).all(1)]
-    learner._learn(games, full, 0)
+    learner._replay.add(games.samples, games.states)
+    learner._learn(full, 0)
     learner._replicas.descend(torch.optim.SGD(learner.form.parameters(), lr=0), np.inf)
     gradient = learner.form.weights["value"].grad.clone()
     step = 0.01 * gradient / gradient.norm()

@@ -306,21 +306,6 @@ def test_init_starts_from_a_shipped_network_of_any_game(yukon, init, algorithm):
     assert f"algorithm: {algorithm}" in Path(run, "config.yaml").read_text()
 
 
-@pytest.mark.slow
-def test_a_planner_that_starts_from_a_policy_keeps_it_and_learns_a_value(yukon):
-    position = Position.deal("alaska", 2)
-    view = position.observation(), position.action_mask()
-    policy, before, after = (
-        agents.load_network(source, "alaska").predict(*view)
-        for source in (
-            "ppo",
-            *(train(algorithm="planner", init="ppo", learning_rate=r) for r in (1e-9, 1e-3)),
-        )
-    )
-    assert after.probabilities == pytest.approx(policy.probabilities, abs=1e-6)
-    assert after.values != pytest.approx(before.values, abs=1e-3)
-
-
 def test_init_takes_its_shape_from_a_run_of_another_mode(yukon, parts):
     assert (
         "width: 8"
@@ -446,6 +431,7 @@ def test_a_missing_field_is_named(yukon, name, field, line):
         "run-format-2",
         "planner-run-format-2",
         "run-format-3",
+        "planner-run-format-3",
     ],
 )
 def test_runs_of_every_format_open_and_go_on(yukon, name):
@@ -469,17 +455,17 @@ def test_the_planner_learns(yukon):
     }
     untrained, trained = (
         train(**{**recipe, **changes})
-        for changes in ({"steps": 1, "learning_rate": 1e-9}, {"steps": 6_000})
+        for changes in ({"steps": 1, "learning_rate": 1e-9}, {"steps": 12_000})
     )
     won = agents.evaluate(
         {"before": untrained, "after": trained},
         game="alaska",
-        deals="0:300",
+        deals="0:600",
         effort=20,
         max_states=1,
         workers=1,
     ).won
-    assert won["after"].sum() > won["before"].sum() + 20
+    assert won["after"].sum() > won["before"].sum() + 40
 
 
 def test_each_algorithm_has_its_own_defaults(yukon):

@@ -8,8 +8,9 @@ from yukon_agents.networks.hybrid import HybridNetwork
 from yukon_agents.networks.hybrid.inputs import POSITION, new_moves
 from yukon_agents.networks.hybrid.passes import HybridPasses
 from yukon_agents.networks.planner.calibration import UNCALIBRATED
-from yukon_agents.networks.planner.format_1 import is_format_1, upgraded
+from yukon_agents.networks.planner.format_1 import is_format_1
 from yukon_agents.networks.planner.guide import Guide, evaluate
+from yukon_agents.networks.planner.weights import stored_policy, value_and_policy
 from yukon_agents.storage.checkpoint import Checkpoint, prefixed, under
 from yukon_agents.storage.parts import UserCode
 from yukon_env.compiled import Array, Matrix, Vector, kernel
@@ -30,8 +31,9 @@ def _evaluate_each(
         values[game] = evaluate(state, face_down_cards(state), actions, guide, scores[game])
 
 
-def guide_on(passes: HybridPasses, rules: Rules) -> Guide:
-    return Guide(passes.net, np.zeros(1, POSITION), new_moves(rules.max_moves))
+def guide_on(passes: HybridPasses, *policy: HybridPasses) -> Guide:
+    nets, moves = tuple(each.net for each in policy), new_moves(passes.rules.max_moves)
+    return Guide(passes.net, nets, np.zeros(1, POSITION), moves)
 
 
 class PlannerNetwork(HybridNetwork):
@@ -43,11 +45,16 @@ class PlannerNetwork(HybridNetwork):
         weights = under("play", checkpoint.arrays)
         # Format 1 learned to evaluate a turn before its card is seen.
         self.evaluates_afterstates = is_format_1(weights)
-        # Those of releases 0.1 and 0.2 play as they did then, at every effort.
-        self.rolls_out = checkpoint.format >= 3
         self.calibration = checkpoint.about.get("calibration", UNCALIBRATED)
-        arrays = prefixed("play", upgraded(weights))
-        super().__init__(checkpoint._replace(arrays=arrays), rules, user_code)
+        value, policy = value_and_policy(weights, checkpoint.source)
+        # Those of releases 0.1 and 0.2 play as they did then, at every effort.
+        self.rolls_out = bool(policy)
+        own, whole_policy = (
+            checkpoint._replace(arrays=prefixed("play", each)) for each in (value, value | policy)
+        )
+        super().__init__(own, rules, user_code)
+        self._arrays = own.arrays | stored_policy(policy)
+        self._policy = [HybridNetwork(whole_policy, rules, user_code)] if policy else []
 
     @staticmethod
     def torch_form() -> type[Any]:
@@ -56,7 +63,7 @@ class PlannerNetwork(HybridNetwork):
         return PlannerModule
 
     def guide(self) -> Guide:
-        return guide_on(self.passes(), self.rules)
+        return guide_on(*(each.passes() for each in (self, *self._policy)))
 
     def evaluate(self, views: Views) -> tuple[Array, Array]:
         scores = np.full(views.offered.shape, -np.inf, np.float32)

@@ -13,6 +13,7 @@ class Guide(Struct):
     """A network and room for its inputs. Each thread needs its own."""
 
     net: Net
+    policy: tuple[Net, ...]  # of one, or empty if `net` scores the moves too
     positions: Vector[PositionRow]  # of one
     moves: Matrix[np.int8]
 
@@ -27,10 +28,13 @@ def evaluate(
     """
     position, moves = guide.positions[0], guide.moves[: len(actions)]
     read_position(state, unseen, actions, position, moves)
-    forward(guide.net, position, moves)
-    own, outputs = outputs_of(guide.net, moves)
-    for slot in range(len(actions)):
-        scores[slot] = own[slot]
+    is_apart = len(guide.policy) > 0 and len(moves) > 1  # A lone move needs no score.
+    policy = guide.policy[0] if is_apart else guide.net
+    forward(policy, position, moves)
+    for slot, score in enumerate(outputs_of(policy, moves)[0]):
+        scores[slot] = score
+    if is_apart:
+        forward(guide.net, position, moves[:0])
     if position.rows[0] == 0:
         return 0.0 if position.outlook[HOPELESS] else 1.0
-    return sigmoid(outputs[WIN])
+    return sigmoid(outputs_of(guide.net, moves)[1][WIN])

@@ -105,7 +105,8 @@ def explore(
                 best, best_priority = node, priority
             work.values[node], evaluated = value, evaluated + max(draws, 1)
         else:
-            waiting, evaluated = _open(node, offered, guide, work, waiting), evaluated + 1
+            waiting = _open(node, offered, guide, work, waiting)
+            evaluated += 1 + len(guide.policy)  # So the time follows the limit.
         node = entered
         while node == entered:
             if not waiting or entered == len(work.states) or (best and evaluated >= limit):
