@@ -64,7 +64,6 @@ class Checkpoint(NamedTuple):
     # checkpoint also has `learn/...`.
     arrays: Arrays
     source: str = "the learner"  # for messages
-    format: int = FORMAT  # of the file that it came from
 
     @property
     def rules(self) -> Rules:
@@ -134,4 +133,4 @@ def load_checkpoint(path: Path) -> Checkpoint:
     require_fields(path, about, About)
     if version < FORMAT and "config" in about:
         about["config"] = from_format_2(about["config"])
-    return Checkpoint(cast(About, about), arrays, str(path), version)
+    return Checkpoint(cast(About, about), arrays, str(path))

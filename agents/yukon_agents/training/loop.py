@@ -120,7 +120,7 @@ class Training:
         return Checkpoint(about, self._learner.form.export())
 
     def _save_latest(self, folder: RunFolder) -> None:
-        about, arrays, *_ = self._playing_checkpoint()
+        about, arrays, _ = self._playing_checkpoint()
         about["progress"] = dataclasses.asdict(self.progress)
         Checkpoint(about, arrays | prefixed("learn", self._learner.snapshot())).save(folder.latest)
 

@@ -42,7 +42,7 @@ def test_a_taught_planner_passes_on_its_policy_and_its_value(yukon, in_memory):
 
 def test_a_run_whose_policy_shares_its_layers_as_in_0_2_keeps_that_policy(yukon):
     latest = Path(shutil.copytree(TAUGHT, "run"), "latest.safetensors")
-    about, arrays, *_ = load_checkpoint(latest)
+    about, arrays, _ = load_checkpoint(latest)
     shared = {k: v for k, v in arrays.items() if "policy." not in k and "replay" not in k}
     Checkpoint(about, shared).save(latest)
     before = predicted(latest)
