@@ -62,7 +62,7 @@ def test_the_module_agrees_with_predict(yukon, name, game, house):
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("name", ["ppo", "ppo-graph", "moves"])
+@pytest.mark.parametrize("name", ["ppo", "ppo-graph", "moves", "planner with its policy apart"])
 def test_a_recorded_graph_serves_other_positions(yukon, name):
     network, views = network_of(name, "alaska"), some_views("alaska")
     example = tensors(network.inputs(views[0][:3], views[1][:3]))

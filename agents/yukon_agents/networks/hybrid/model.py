@@ -32,7 +32,7 @@ def _members(inputs: dict[str, Tensor], like: Tensor) -> Tensor:
     return like.new_zeros(*in_play.shape[:2], GROUPS).scatter(2, inputs["card_groups"], in_play)
 
 
-def cards_by(weights: Mapping[str, Tensor], inputs: dict[str, Tensor]) -> Tensor:
+def cards_by(weights: Mapping[str, Tensor] | nn.ParameterDict, inputs: dict[str, Tensor]) -> Tensor:
     cards = sum_of_rows(inputs["card_indexes"], weights["embeddings"]).relu()
     members = _members(inputs, cards)
     layers = zip(weights["links"], weights["groups"], weights["layers_bias"], strict=True)
@@ -66,7 +66,7 @@ class HybridModule(CardsModule):
 
         It gets every input but those of the moves. Nothing reads a row that is not `in_play`.
         """
-        return cards_by(dict(self.weights), inputs)
+        return cards_by(self.weights, inputs)
 
     def _critic(self, cards: Tensor, inputs: dict[str, Tensor]) -> Tensor:
         sums = SUM_SCALE * (_members(inputs, cards).mT @ cards)

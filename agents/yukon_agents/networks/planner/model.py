@@ -46,7 +46,7 @@ class PlannerModule(HybridModule):
 
     def cards(self, **inputs: Tensor) -> Tensor:
         """As the policy reads them."""
-        return cards_by(dict(self.weights) | self.policy_layers(), inputs)
+        return cards_by(self.policy_layers() or self.weights, inputs)
 
     def _critic(self, cards: Tensor, inputs: dict[str, Tensor]) -> Tensor:
         """With no card in play, the game is surely won or surely lost."""
