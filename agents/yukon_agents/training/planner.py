@@ -122,7 +122,7 @@ class PlannerLearner:
 
     def _learn(self, batch: Array, thread: int) -> float:
         passes, picks = self._passes[thread], batch[thread :: len(self._passes)]
-        guide, contrast = guide_on(passes), self._settings.contrast
+        guide, contrast = self._guides[thread], self._settings.contrast
         passes.all_gradients[:] = 0
         loss = learn(guide, passes.prepare(), *self._replay.at(picks), contrast)
         passes.all_gradients /= len(batch)
