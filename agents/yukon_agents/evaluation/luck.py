@@ -12,7 +12,7 @@ import numpy as np
 
 from yukon_agents.networks.planner.calibration import calibrated
 from yukon_agents.players.planning import values_of
-from yukon_agents.players.resigning import shipped_planner
+from yukon_agents.players.resigning import reference_planner
 from yukon_env.compiled import Array, Matrix, Vector, kernel, lowest_bit, stack_copy
 from yukon_env.engine import (
     STATE,
@@ -82,7 +82,7 @@ def _turn_every_card(
 
 
 def _chances(rules: Rules, states: Array) -> Array:
-    network = shipped_planner(rules.game, rules.empty_column)
+    network = reference_planner(rules.game, rules.empty_column)
     offset, *slopes = network.calibration
     values, unseen = values_of(states, network.guide()), states["face_down"].sum(axis=-1)
     return calibrated([offset - _HANDICAP, *slopes], values, unseen)

@@ -14,10 +14,13 @@ from yukon_env.encodings import read_views
 from yukon_env.engine import Rules
 from yukon_env.errors import InputError
 
+# The first that was released for each rule, so that a stronger planner changes nobody's results.
+_REFERENCES = {"kings": "planner-0.2", "any": "planner-0.3"}
+
 
 @functools.cache
-def shipped_planner(game: str, empty_column: str = "kings") -> PlannerNetwork:
-    network = load_network("planner", game, empty_column=empty_column)
+def reference_planner(game: str, empty_column: str = "kings") -> PlannerNetwork:
+    network = load_network(_REFERENCES[empty_column], game, empty_column=empty_column)
     assert isinstance(network, PlannerNetwork)
     return network
 
@@ -25,8 +28,8 @@ def shipped_planner(game: str, empty_column: str = "kings") -> PlannerNetwork:
 def win_chances(
     rules: Rules, observations: Array, masks: Array, network: PlannerNetwork | None = None
 ) -> Array:
-    """By a planner's network: by default the shipped one."""
-    guide = (network or shipped_planner(rules.game)).guide()
+    """By a planner's network: by default the reference one."""
+    guide = (network or reference_planner(rules.game)).guide()
     return values_of(read_views(rules, observations, masks).states, guide)
 
 

@@ -359,6 +359,15 @@ def test_the_quote_appears_only_where_it_applies():
         assert not quoted(count=5, **rules)
 
 
+def test_resigning_goes_by_the_network_of_release_0_2():
+    network = agents.load_network("planner-0.2", "alaska")
+    openings = [Position.deal("alaska", number) for number in range(40)]
+    chances = [network.predict(each.observation(), each.action_mask()).values for each in openings]
+    limit = float(np.median(chances))
+    report = agents.evaluate("greedy", game="alaska", deals="0:40", resign=limit, max_states=1)
+    assert (report.moves["greedy"] == 0).tolist() == [chance < limit for chance in chances]
+
+
 @pytest.mark.slow
 def test_resigning_saves_moves_and_counts_as_lost(yukon):
     on, surely, early = (
