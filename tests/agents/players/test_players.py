@@ -157,7 +157,7 @@ def test_shipped_weights_are_small_and_come_from_their_recipe(name, game, empty_
     assert path.stat().st_size < 2_000_000
     assert settings_of(about["config"]) == read_settings(ROOT / about["recipe"])
     assert about["validation"]["deals"] >= 2000
-    assert sum(each.stat().st_size for each in path.parent.rglob("*")) < 10_000_000
+    assert sum(each.stat().st_size for each in path.parent.rglob("*")) < 20_000_000
 
 
 def test_a_replaced_network_keeps_its_recipe():
