@@ -13,9 +13,11 @@ from typing import cast
 
 from yukon_agents.evaluation.job import Job
 from yukon_agents.evaluation.runner import ChunkRunner
-from yukon_agents.networks import SHIPPED, find_checkpoint
+from yukon_agents.networks import SHIPPED
 from yukon_agents.players import planner
-from yukon_agents.players.loading import FAIR_PLAYERS, PlayerFinder, PlayerSpec
+from yukon_agents.players.loading import FAIR_PLAYERS, PlayerSpec, built_in, trained_player
+from yukon_agents.storage.checkpoint import load_checkpoint, shipped_path
+from yukon_agents.storage.parts import UserCode
 from yukon_agents.storage.results import Row, read_rows
 from yukon_agents.support.console import say
 from yukon_env.deal_lists import DealList
@@ -48,16 +50,21 @@ def _as_released(player: PlayerSpec, game: str) -> PlayerSpec:
 
 
 @functools.cache
-def _shipped_names(rules: Rules) -> dict[str, str]:
-    names = (f"{player}-{game}" for player in SHIPPED for game in GAMES)
-    return {find_checkpoint(name, rules).identity(): name for name in names}
+def _shipped(empty_column: str) -> dict[str, tuple[str, str]]:
+    """The player and the game of each of today's networks, by its identity."""
+    return {
+        load_checkpoint(shipped_path(name, game, empty_column)).identity(): (name, game)
+        for name, game in product(SHIPPED, GAMES)
+    }
 
 
 def _as_in_0_2(player: PlayerSpec, rules: Rules) -> PlayerSpec:
     """Today's `ppo` and `planner` are not that release's."""
-    if not (name := _shipped_names(rules).get(player.identity)):
+    if not (shipped := _shipped(rules.empty_column).get(player.identity)):
         return player
-    return PlayerFinder(rules, player.effort).find(f"{name}-0.2")._replace(name=player.name)
+    checkpoint = load_checkpoint(shipped_path(*shipped, release="0.2"))
+    earlier = trained_player(checkpoint, rules, player.effort, UserCode())
+    return built_in(player.name, earlier, checkpoint.identity())
 
 
 def _identity(player: PlayerSpec) -> str:

@@ -4,25 +4,27 @@ import functools
 
 import numpy as np
 
-from yukon_agents.networks import load_network
 from yukon_agents.networks.planner import PlannerNetwork
 from yukon_agents.players.base import Player
 from yukon_agents.players.planner import PlannerPlayer
 from yukon_agents.players.planning import values_of
+from yukon_agents.storage.checkpoint import load_checkpoint, shipped_path
+from yukon_agents.storage.parts import UserCode
 from yukon_env.compiled import Array
 from yukon_env.encodings import read_views
-from yukon_env.engine import Rules
+from yukon_env.engine import Rules, rules_of
 from yukon_env.errors import InputError
 
-# The first that was released for each rule, so that a stronger planner changes nobody's results.
-_REFERENCES = {"kings": "planner-0.2", "any": "planner-0.3"}
+# The first release with a planner for each rule, so that a stronger one changes nobody's results.
+_RELEASES = {"kings": "0.2", "any": "0.3"}
 
 
 @functools.cache
 def reference_planner(game: str, empty_column: str = "kings") -> PlannerNetwork:
-    network = load_network(_REFERENCES[empty_column], game, empty_column=empty_column)
-    assert isinstance(network, PlannerNetwork)
-    return network
+    checkpoint = load_checkpoint(
+        shipped_path("planner", game, empty_column, _RELEASES[empty_column])
+    )
+    return PlannerNetwork(checkpoint, rules_of(game, empty_column=empty_column), UserCode())
 
 
 def win_chances(

@@ -3,8 +3,10 @@ import pytest
 from helpers import GAMES
 
 import yukon_agents as agents
+from yukon_agents.evaluation import earlier_files
 from yukon_agents.evaluation.luck import turns_of
 from yukon_agents.evaluation.statistics import adjusted_interval, around_mean, without_luck
+from yukon_agents.players.resigning import reference_planner
 from yukon_env import InputWarning, Position
 from yukon_env.engine import layout_states
 from yukon_env.solver import Lines
@@ -81,6 +83,16 @@ def test_where_it_would_be_biased_it_is_left_out_with_the_reason(options, reason
     assert (agent["adjusted"], report.adjusted) == (None, {})
     assert reason in agent["luck_left_out"]
     assert reason in " ".join(str(report).split())
+
+
+def test_a_folder_with_a_shipped_networks_name_changes_nothing(yukon, tmp_path):
+    line = "evaluate --agent ppo --deals 0:20 --luck --resign 0.05 --workers 1 --out a.jsonl"
+    before = yukon.json(line)["agents"][0]["adjusted"]
+    for name in ("planner-0.2", "planner-alaska", "ppo-russian", "ppo-russian-0.2"):
+        (tmp_path / name).mkdir()
+    reference_planner.cache_clear()
+    earlier_files._shipped.cache_clear()
+    assert yukon.json(line)["agents"][0]["adjusted"] == before
 
 
 def test_resigning_keeps_it_and_the_solver_has_none():
