@@ -6,15 +6,15 @@ docs/experts.md, and the dial of docs/rules.md.
 
 import sys
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
+from rates import Rate, ceiling, rate, row
 
 import yukon_agents as agents
 from yukon_agents.charts.figure import chart
-from yukon_agents.evaluation.statistics import wilson
 from yukon_agents.players.resigning import win_chances
 from yukon_agents.storage.results import read_rows
 from yukon_env.compiled import Array
@@ -41,32 +41,6 @@ HOUSES: dict[str, HouseRules] = {
 HOUSE_DEALS, HOUSE_STEPS = 10_000, 400_000
 # The planner is slow, so it gets enough deals for about 300 winnable ones.
 PLANNER_DEALS = (300, 300, 400, 600, 1500, 3000, 4000)
-
-
-class Rate(NamedTuple):
-    wins: int
-    deals: int
-    undecided: int = 0
-
-    @property
-    def interval(self) -> tuple[float, float]:
-        return wilson(self.wins, self.deals)[0], wilson(self.wins + self.undecided, self.deals)[1]
-
-    def __str__(self) -> str:
-        low, high = (100 * bound for bound in self.interval)
-        return f"{self.wins / self.deals:.1%} ({low:.1f} to {high:.1f}) of {self.deals:,}"
-
-
-def rate(won: Array) -> Rate:
-    return Rate(int(won.sum()), len(won))
-
-
-def ceiling(verdicts: Array) -> Rate:
-    return Rate(int((verdicts == "won").sum()), len(verdicts), int((verdicts == "unknown").sum()))
-
-
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 def lowest_early_chance(rows: Path) -> Array:
