@@ -84,7 +84,7 @@ def threads() -> None:
     recipes |= {name: {"game": "alaska", "policy": name} for name in ("graph", "hybrid")}
     recipes["ppo-0.2"] = read_recipe(CONFIGS / "0.2" / "ppo-alaska.yaml")
     recipes["hybrid through torch"] = {"game": "alaska", "policy": subclass_of("hybrid")}
-    recipes["planner"] = read_recipe(CONFIGS / "planner-alaska.yaml")
+    recipes["planner-0.2"] = read_recipe(CONFIGS / "0.2" / "planner-alaska.yaml")
     for name, recipe in recipes.items():
         beside(f"{name}, two threads over one", rate_of(**recipe, threads=2), rate_of(**recipe))
 

@@ -474,7 +474,7 @@ def test_each_algorithm_has_its_own_defaults(yukon):
 
     planner, recipe = (
         settings(algorithm="planner", game="alaska", init="ppo", width=32),
-        "planner-alaska.yaml",
+        "0.2/planner-alaska.yaml",
     )
     assert planner.differences(read_settings(ROOT / "configs" / recipe)) == ["validation_deals"]
     assert (settings().steps, settings().learning_rate) == (9_000_000, 0.004)
