@@ -1,7 +1,7 @@
 """The study of the expert win rate: python benchmarks/experts.py FOLDER CHART
 
 FOLDER keeps the runs and the rows, so that running it again carries on. It prints the tables of
-docs/experts.md, and the dial of docs/rules.md.
+docs/experts.md.
 """
 
 import sys
@@ -39,8 +39,8 @@ HOUSES: dict[str, HouseRules] = {
     "any card to an empty column": {"empty_column": "any"},
 }
 HOUSE_DEALS, HOUSE_STEPS = 10_000, 400_000
-# The planner is slow, so it gets enough deals for about 300 winnable ones.
-PLANNER_DEALS = (300, 300, 400, 600, 1500, 3000, 4000)
+# The planner is slow, so it gets enough deals for about 300 winnable ones, by `face_down`.
+PLANNER_DEALS = {4: 1500, 5: 3000, 6: 4000}
 
 
 def lowest_early_chance(rows: Path) -> Array:
@@ -162,8 +162,6 @@ def draw_houses(axes: Axes, results: dict[str, dict[str, Rate]]) -> None:
 def main(folder: Path, path: Path) -> None:
     resigning()
     (short, resigned), results = leaving_out(folder), house_rules(folder)
-    for face_down in range(7):
-        row(face_down, *under(folder, "ppo", face_down=face_down).values())
     with chart(path, 3, 4.6, 3.8) as figure:
         draw_curves(figure.axes[0], short, "Short games left out")
         draw_curves(figure.axes[1], resigned, f"Games resigned within {EARLY_MOVES} moves left out")

@@ -18,7 +18,7 @@ PLAYERS = ("greedy", "ppo", "planner")
 DEALS = 400
 # Lost deals are not played, so Russian gets enough for about 400 winnable ones.
 RUSSIAN_DEALS_BY_FACE_DOWN = (400, 400, 500, 800, 2000, 4000, 6000)
-RUSSIAN_DEALS_WITH_ANY_CARD = 20_000
+RUSSIAN_DEALS_WITH_ANY_CARD = 10_000
 
 
 def single_rules(game: str) -> list[HouseRules]:
