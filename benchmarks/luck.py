@@ -29,7 +29,7 @@ Games = tuple[Array, Array]
 
 def games_of(game: str, player: str) -> Games:
     rules, count = rules_of(game), DEALS.get(player, 2000) * (4 if game == "russian" else 1)
-    name = "ppo-0.2" if player == "ppo" else player
+    name = f"{player}-0.2" if player in ("ppo", "planner") else player
     job = Job(rules, 1, [PlayerFinder(rules).find(name)], luck=[LuckPlan()])
     outcomes = run_job(job, deal_list("sealed:luck", count), Workers())
     return outcomes.ends[0] == End.WON, outcomes.luck[0].astype(np.float64)
