@@ -13,6 +13,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
+from rates import row
 
 import yukon_agents as agents
 from yukon_agents.analysis.replays.analysis import analyse
@@ -27,10 +28,6 @@ LOWER_EFFORTS = {"search": (1_000,), "planner": (30,)}
 SCREENING_STATES = 2_000
 ANALYSED, GAMES_ANALYSED = ("ppo", "planner"), 600
 BANDS = (range(19, 22), range(15, 19), range(11, 15), range(6, 11), range(6))
-
-
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 def at_lower_efforts(game: str, deals: int) -> list[AgentSummary]:
