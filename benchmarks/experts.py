@@ -1,7 +1,7 @@
 """The study of the expert win rate: python benchmarks/experts.py FOLDER CHART
 
-FOLDER keeps the runs and the rows, so that running it again carries on. It prints the tables of
-docs/experts.md.
+FOLDER keeps the rows, so that running it again carries on, and may be that of house_rules.py. It
+prints the tables of docs/experts.md.
 """
 
 import sys
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from house_rules import played, rates_of
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 from rates import Rate, ceiling, rate, row
@@ -33,14 +34,12 @@ EARLY_CHANCES = (0, 0.01, 0.02, 0.03, 0.04, 0.05, 0.06)
 THRESHOLDS = (0.01, 0.015, 0.02, 0.025, 0.03)
 KEPT_ON_VALIDATION = 0.985
 HOUSES: dict[str, HouseRules] = {
+    "the standard rules": {"face_down": 6},
     "returns from a foundation": {"foundation_returns": True},
     "at most 5 face down": {"face_down": 5},
     "at most 4 face down": {"face_down": 4},
     "any card to an empty column": {"empty_column": "any"},
 }
-HOUSE_DEALS, HOUSE_STEPS = 10_000, 400_000
-# The planner is slow, so it gets enough deals for about 300 winnable ones, by `face_down`.
-PLANNER_DEALS = {4: 1500, 5: 3000, 6: 4000}
 
 
 def lowest_early_chance(rows: Path) -> Array:
@@ -80,51 +79,24 @@ def leaving_out(folder: Path) -> tuple[Curves, Curves]:
 def resigning() -> None:
     """The threshold is chosen on `validation` deals, and reported on `test` deals."""
 
-    def played(deals: str, count: int, resign: float | None) -> Any:
+    def summary(deals: str, count: int, resign: float | None) -> Any:
         return agents.evaluate(
             "ppo", deals=deals, count=count, resign=resign, max_states=1
         ).to_dict()["agents"][0]
 
-    wins, chosen = played("validation", 60_000, None)["wins"], 0.0
+    wins, chosen = summary("validation", 60_000, None)["wins"], 0.0
     for threshold in THRESHOLDS:
-        if played("validation", 60_000, threshold)["wins"] < KEPT_ON_VALIDATION * wins:
+        if summary("validation", 60_000, threshold)["wins"] < KEPT_ON_VALIDATION * wins:
             break
         chosen = threshold
     for resign in (None, 0, chosen):
-        agent = played("test", 100_000, resign)
+        agent = summary("test", 100_000, resign)
         row(
             resign,
             agent["wins"],
             Rate(agent["wins"], agent["deals"]),
             f"{agent['wins_per_1000_moves']:.3f}",
         )
-
-
-def under(folder: Path, policy: Any, **house: Any) -> dict[str, Rate]:
-    name = "-".join(f"{key}-{value}" for key, value in house.items())
-    options = {"winnable_only": True, **house}
-    quick = agents.evaluate({"greedy": "greedy", "ppo": policy}, count=HOUSE_DEALS, **options)
-    count = 800 if "empty_column" in house else PLANNER_DEALS[house.get("face_down", 6)]
-    planner = {"planner": "planner-0.2"}
-    slow = agents.evaluate(planner, count=count, out=folder / f"{name}.jsonl", **options)
-    rates = {player: rate(won) for player, won in (quick.won | slow.won).items()}
-    return rates | {"ceiling": ceiling(quick.verdicts), "planner's": ceiling(slow.verdicts)}
-
-
-def house_rules(folder: Path) -> dict[str, dict[str, Rate]]:
-    results = {"the standard rules": under(folder, "ppo", face_down=6)}
-    for name, house in HOUSES.items():
-        path = folder / name.replace(" ", "-")
-        settings: Any = {"steps": HOUSE_STEPS, "validation_deals": 1000, "draws": 5, **house}
-        if "empty_column" in house:  # What the shipped policy knows of empty columns misleads it.
-            settings |= {"policy": "hybrid"}
-        else:
-            settings |= {"init": "ppo", "learning_rate": 1e-3}
-        run = agents.train(run=path, resume=path.exists(), closing="none", **settings)
-        results[name] = under(folder, run, **house)
-    for name, rates in results.items():
-        row(name, *rates.values())
-    return results
 
 
 def draw_curves(axes: Axes, curves: Curves, title: str) -> None:
@@ -161,7 +133,8 @@ def draw_houses(axes: Axes, results: dict[str, dict[str, Rate]]) -> None:
 
 def main(folder: Path, path: Path) -> None:
     resigning()
-    (short, resigned), results = leaving_out(folder), house_rules(folder)
+    short, resigned = leaving_out(folder)
+    results = {name: rates_of(played(folder, "russian", house)) for name, house in HOUSES.items()}
     with chart(path, 3, 4.6, 3.8) as figure:
         draw_curves(figure.axes[0], short, "Short games left out")
         draw_curves(figure.axes[1], resigned, f"Games resigned within {EARLY_MOVES} moves left out")
