@@ -40,13 +40,13 @@ def offered(prompt):
 
 class Model:
     def __init__(self, stop_at=None):
-        self.prompts, self.stop_at = [], stop_at
+        self.prompts, self.stop_at, self.random = [], stop_at, random.Random(0)
 
     def __call__(self, prompt):
         if len(self.prompts) == self.stop_at:
             raise KeyboardInterrupt
         self.prompts.append(prompt)
-        return f"I play **{random.choice(offered(prompt))}**.", {"tokens": 3}
+        return f"I play **{self.random.choice(offered(prompt))}**.", {"tokens": 3}
 
 
 @pytest.mark.slow
@@ -96,11 +96,11 @@ def test_a_killed_sampler_loses_only_its_games_in_progress(yukon):
 
 
 def test_a_function_that_samples_carries_on_if_it_says_so(yukon):
-    calls = []
+    calls, rng = [], random.Random(0)
 
     def sampler(observation, mask):
         calls.append(1)
-        return random.SystemRandom().choice(np.flatnonzero(mask))
+        return rng.choice(np.flatnonzero(mask))
 
     agents.evaluate(sampler, count=20, out="rows.jsonl", **QUICK)
     with pytest.raises(InputError, match="repeatable=False"):
