@@ -175,17 +175,22 @@ def add_rows(total: Array, matrix: Array) -> None:
         add_vector(total, matrix[row], len(total))
 
 
+@inline
+def _if_positive(number: float, test: float) -> float:
+    """Or else zero. A choice would compile to masked stores, which are slow on AMD's processors."""
+    return number * np.float32(test > 0)  # type: ignore[return-value]
+
+
 @helper
 def relu(matrix: Array) -> None:
-    numbers, zero = matrix.flat, np.float32(0)
+    numbers = matrix.flat
     for index in range(matrix.size):
-        numbers[index] = numbers[index] if numbers[index] > zero else zero
+        numbers[index] = _if_positive(numbers[index], numbers[index])
 
 
 @helper
 def relu_backward(grad_outputs: Array, outputs: Array, grad_inputs: Array) -> None:
     """Carry a gradient back through `relu`, which gave `outputs`."""
-    given, active, passed, zero = grad_outputs.flat, outputs.flat, grad_inputs.flat, np.float32(0)
+    given, active, passed = grad_outputs.flat, outputs.flat, grad_inputs.flat
     for index in range(outputs.size):
-        gradient = given[index]
-        passed[index] = gradient if active[index] > zero else zero
+        passed[index] = _if_positive(given[index], active[index])
