@@ -23,6 +23,7 @@ from yukon_env.compiled import (
 
 _LANES, _WIDE = 32, 64
 _BLOCK = 64  # terms of a product that one word has bits for
+_NARROW_ROWS = 8  # in a tile of one or two columns, or each sum would wait for its last term
 _CACHE_LINE = 64
 
 
@@ -49,11 +50,13 @@ def tiled_product(rows: int) -> Callable[[Array, Array, Array], None]:
                 while column + 8 <= width:
                     add_tile(left, right, total, (row, column, first), terms, rows, 8)
                     column += 8
+            for row in range(0, len(total) if width % 8 else 0, _NARROW_ROWS):
+                column = width - width % 8
                 while column + 2 <= width:
-                    add_tile(left, right, total, (row, column, first), terms, rows, 2)
+                    add_tile(left, right, total, (row, column, first), terms, _NARROW_ROWS, 2)
                     column += 2
                 if column < width:
-                    add_tile(left, right, total, (row, column, first), terms, rows, 1)
+                    add_tile(left, right, total, (row, column, first), terms, _NARROW_ROWS, 1)
 
     return add_dense_product
 
