@@ -10,16 +10,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from yukon_env.compiled import (
-    HOST,
-    Array,
-    add_tile,
-    add_vectors,
-    helper,
-    inline,
-    nonzeros,
-    stack_array,
-)
+from yukon_agents.networks.simd import add_tile, add_vectors, nonzeros
+from yukon_env.compiled import HOST, Array, helper, inline, stack_array
 
 _LANES, _WIDE = 32, 64
 _BLOCK = 64  # terms of a product that one word has bits for

@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from yukon_env.compiled.signatures import Array
+from yukon_env.compiled import Array
 
 _FLOATS = types.Array(types.float32, 1, "C")
 
