@@ -32,7 +32,7 @@ def _move_features(rules: Rules, views: Views) -> Arrays:
 
 
 def _graph(rules: Rules, views: Views) -> Arrays:
-    from yukon_agents.networks.graph.inputs import KIND, TABLES, read_graph
+    from yukon_agents.networks.graph.passes import KIND, TABLES, read_graph
 
     _, cards, moves = read_graph(rules, views)
     moves = _by_slot(views, moves)
@@ -45,7 +45,7 @@ def _graph(rules: Rules, views: Views) -> Arrays:
 
 
 def _hybrid(rules: Rules, views: Views) -> Arrays:
-    from yukon_agents.networks.hybrid.inputs import FEATURES, read_hybrid, records
+    from yukon_agents.networks.hybrid.passes import FEATURES, read_hybrid, records
 
     _, positions, moves = read_hybrid(views)
     read, moves = records(positions), _by_slot(views, moves)

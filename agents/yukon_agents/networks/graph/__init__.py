@@ -7,11 +7,11 @@ to. A move is scored from three cards and the mean of all, and the value comes f
 from typing import Any
 
 from yukon_agents.networks.base import CompiledNetwork, Shapes, sized_weights
-from yukon_agents.networks.graph.inputs import EMBEDDINGS, MOVE_KINDS
 from yukon_agents.networks.graph.passes import GraphPasses
 from yukon_agents.networks.layers import ROLES
 from yukon_agents.storage.checkpoint import Checkpoint, under
 from yukon_agents.storage.parts import UserCode
+from yukon_env.encodings.graph import EMBEDDINGS, MOVE_KINDS
 from yukon_env.engine import Rules
 
 

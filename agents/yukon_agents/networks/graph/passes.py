@@ -1,16 +1,10 @@
 """The graph network's passes, compiled. `model.py` is the same network in torch."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from yukon_agents.networks.graph.inputs import (
-    KIND,
-    TABLES,
-    GraphInputs,
-    link_roles,
-    read_graph,
-)
 from yukon_agents.networks.layers import (
     LinkLayer,
     embed,
@@ -35,7 +29,53 @@ from yukon_agents.networks.passes import CompiledPasses, Inputs
 from yukon_agents.networks.perceptron import Perceptron, backward, forward
 from yukon_env.compiled import Array, Array3, Matrix, Struct, Vector, helper, kernel
 from yukon_env.encodings import Views
+from yukon_env.encodings.graph import (
+    FIXED_LINKS,
+    KIND,
+    TABLES,
+    index_cards,
+    link_cards,
+    neighbours_of,
+    read_move,
+)
 from yukon_env.engine import CARDS, Rules
+
+
+def link_roles(rules: Rules) -> list[int]:
+    """For each link, which of a layer's five blocks of weights reads it."""
+    return [0, 1, 2, 3, 4] if rules.same_suit else [0, 1, 2, 3, 3, 4, 4]
+
+
+class GraphInputs(NamedTuple):
+    """`Inputs`, with the types that `read_graph` gives them."""
+
+    bounds: Vector[np.int64]
+    positions: Array3[np.int16]
+    moves: Matrix[np.int8]
+
+
+@kernel
+def _read_each(views: Views, neighbours: Matrix[np.int64], out: GraphInputs) -> None:
+    for game in range(len(views.states)):
+        state, unseen, first = views.states[game], views.unseen[game], out.bounds[game]
+        index_cards(state, unseen, neighbours, out.positions[game])
+        link_cards(state, unseen, neighbours, out.positions[game, :, TABLES:])
+        for slot in range(out.bounds[game + 1] - first):
+            read_move(state, unseen, views.offered[game, slot], out.moves[first + slot])
+
+
+def read_graph(rules: Rules, views: Views) -> Inputs:
+    """For each card, its rows of the embeddings and then its linked cards.
+
+    For each move: the card, the one that it leaves, the one that it lands on, and the move's kind.
+    The card that moves stands in for a missing one.
+    """
+    neighbours, bounds = neighbours_of(rules.same_suit), views.bounds()
+    columns = TABLES + FIXED_LINKS + neighbours.shape[1]
+    positions = np.empty((len(views.states), CARDS, columns), np.int16)
+    inputs = Inputs(bounds, positions, np.empty((bounds[-1], KIND + 1), np.int8))
+    _read_each(views, neighbours, GraphInputs(*inputs))
+    return inputs
 
 
 class _Weights(Struct):

@@ -8,17 +8,17 @@ The critic reads a summary of each pile and suit, and the outlook.
 from typing import Any
 
 from yukon_agents.networks.base import CompiledNetwork, Shapes, sized_weights
-from yukon_agents.networks.hybrid.cards import CARD_EMBEDDINGS
-from yukon_agents.networks.hybrid.inputs import (
+from yukon_agents.networks.hybrid.passes import HybridPasses
+from yukon_agents.networks.layers import ROLES
+from yukon_agents.storage.checkpoint import Arrays, Checkpoint, under
+from yukon_agents.storage.parts import UserCode
+from yukon_env.encodings.hybrid import (
+    CARD_EMBEDDINGS,
     COUNTS,
     FEATURES,
     GROUP_EMBEDDINGS,
     MOVE_CARDS,
 )
-from yukon_agents.networks.hybrid.passes import HybridPasses
-from yukon_agents.networks.layers import ROLES
-from yukon_agents.storage.checkpoint import Arrays, Checkpoint, under
-from yukon_agents.storage.parts import UserCode
 from yukon_env.engine import Rules
 
 

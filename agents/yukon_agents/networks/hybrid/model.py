@@ -6,7 +6,6 @@ import torch
 from torch import Tensor, nn
 
 from yukon_agents.networks.hybrid import shapes_of
-from yukon_agents.networks.hybrid.inputs import GROUPS, PILES
 from yukon_agents.networks.hybrid.layers import COUNT_SCALES, FEATURE_SCALES, OTHER, SUM_SCALE, WIN
 from yukon_agents.networks.modules import (
     NOT_OFFERED,
@@ -18,6 +17,7 @@ from yukon_agents.networks.modules import (
     sum_of_rows,
 )
 from yukon_agents.networks.policy import CardsPolicy
+from yukon_env.encodings.hybrid import GROUPS, PILES
 
 _FIRST_SPREADS = {"embeddings": 0.15, "group_embeddings": 0.1, "score": 0.01, "value": 0.01}
 

@@ -6,13 +6,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from yukon_agents.networks.hybrid.inputs import (
-    GROUPS,
-    LINK_ROLES,
-    PositionRow,
-    read_hybrid,
-    records,
-)
 from yukon_agents.networks.hybrid.layers import (
     OTHER,
     WIN,
@@ -32,10 +25,49 @@ from yukon_agents.networks.passes import CompiledPasses, Inputs
 from yukon_agents.networks.perceptron import Perceptron
 from yukon_env.compiled import Array, Matrix, Vector, inline, kernel
 from yukon_env.encodings import Views
+from yukon_env.encodings.hybrid import (
+    FEATURES,
+    GROUPS,
+    LINK_ROLES,
+    MOVE_CARDS,
+    POSITION,
+    PositionRow,
+    read_position,
+)
 from yukon_env.engine import CARDS, GIVE_UP, Rules
 
 _OWN = len(dataclasses.fields(Weights))
 _CRITIC, _SCORER = slice(_OWN, _OWN + 4), slice(_OWN + 4, None)
+
+
+@kernel
+def _read_each(
+    views: Views, bounds: Vector[np.int64], positions: Vector[PositionRow], moves: Matrix[np.int8]
+) -> None:
+    for game in range(len(views.states)):
+        own = moves[bounds[game] : bounds[game + 1]]
+        actions = views.offered[game, : len(own)]
+        read_position(views.states[game], views.unseen[game], actions, positions[game], own)
+
+
+def new_moves(count: int) -> Array:
+    return np.empty((count, FEATURES + MOVE_CARDS), np.int8)
+
+
+def records(positions: Array) -> Array:
+    """`Inputs.positions`, which holds plain numbers for the sake of torch, as `POSITION`."""
+    return positions.view(POSITION)[:, 0]
+
+
+def read_hybrid(views: Views) -> Inputs:
+    bounds = views.bounds()
+    inputs = Inputs(
+        bounds,
+        np.zeros((len(views.states), POSITION.itemsize // 2), np.int16),
+        new_moves(bounds[-1]),
+    )
+    _read_each(views, bounds, records(inputs.positions), inputs.moves)
+    return inputs
 
 
 @inline

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from yukon_agents.networks.hybrid import HybridNetwork
-from yukon_agents.networks.hybrid.inputs import POSITION, new_moves
-from yukon_agents.networks.hybrid.passes import HybridPasses
+from yukon_agents.networks.hybrid.passes import HybridPasses, new_moves
 from yukon_agents.networks.planner.calibration import UNCALIBRATED
 from yukon_agents.networks.planner.format_1 import is_format_1
 from yukon_agents.networks.planner.guide import Guide, evaluate
@@ -15,6 +14,7 @@ from yukon_agents.storage.checkpoint import Checkpoint, prefixed, under
 from yukon_agents.storage.parts import UserCode
 from yukon_env.compiled import Array, Matrix, Vector, kernel
 from yukon_env.encodings import Views, offered_count
+from yukon_env.encodings.hybrid import POSITION
 from yukon_env.engine import Rules, State, face_down_cards
 
 

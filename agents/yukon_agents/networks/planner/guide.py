@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from yukon_agents.networks.hybrid.inputs import HOPELESS, PositionRow, read_position
 from yukon_agents.networks.hybrid.layers import WIN, Net, forward, outputs_of
 from yukon_agents.networks.hybrid.passes import sigmoid
 from yukon_env.compiled import Matrix, Struct, Vector, kernel
+from yukon_env.encodings.hybrid import HOPELESS, PositionRow, read_position
 from yukon_env.engine import State
 
 

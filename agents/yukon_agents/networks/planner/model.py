@@ -3,11 +3,11 @@
 import torch
 from torch import Tensor, nn
 
-from yukon_agents.networks.hybrid.inputs import HOPELESS
 from yukon_agents.networks.hybrid.layers import OTHER, WIN
 from yukon_agents.networks.hybrid.model import HybridModule, cards_by
 from yukon_agents.networks.planner.weights import CARD_LAYERS, stored_policy, value_and_policy
 from yukon_agents.storage.checkpoint import Arrays, under
+from yukon_env.encodings.hybrid import HOPELESS
 
 # A sigmoid rises by about 1/5 for each unit of its logit, over the usual range of values.
 _LOGITS_A_UNIT = 5

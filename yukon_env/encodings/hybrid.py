@@ -4,15 +4,6 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from yukon_agents.networks.hybrid.cards import (
-    INDEXES_A_CARD,
-    INPUTS,
-    PILE_EMBEDDINGS,
-    PILES,
-    SUIT_EMBEDDINGS,
-    read_inputs,
-)
-from yukon_agents.networks.passes import Inputs
 from yukon_env.compiled import (
     Array,
     Matrix,
@@ -21,13 +12,17 @@ from yukon_env.compiled import (
     kernel,
     stack_array,
 )
-from yukon_env.encodings import (
-    MOVE_FEATURES,
-    OUTLOOK_SIZES,
-    Views,
-    describe_move,
-    describe_position,
+from yukon_env.encodings import hybrid_cards
+from yukon_env.encodings.features import MOVE_FEATURES, describe_move, describe_position
+from yukon_env.encodings.hybrid_cards import (
+    INDEXES_A_CARD,
+    INPUTS,
+    PILE_EMBEDDINGS,
+    PILES,
+    SUIT_EMBEDDINGS,
+    read_inputs,
 )
+from yukon_env.encodings.outlook import OUTLOOK_SIZES
 from yukon_env.engine import (
     CARDS,
     FOUNDATION,
@@ -44,6 +39,7 @@ from yukon_env.engine import (
 )
 
 GROUPS = PILES + 4  # and the suits
+CARD_EMBEDDINGS = hybrid_cards.CARD_EMBEDDINGS
 GROUP_EMBEDDINGS = PILE_EMBEDDINGS + SUIT_EMBEDDINGS
 # The card beneath, the card on it, two higher neighbours and two lower ones.
 LINK_ROLES = (1, 2, 3, 3, 4, 4)
@@ -67,7 +63,6 @@ POSITION = np.dtype(
     ]
 )
 PositionRow = Annotated[Any, POSITION]
-_NUMBERS = POSITION.itemsize // 2
 _INPUTS_SIZE = INPUTS.itemsize
 _PLACES = HOME + 1
 _IN_DOUBT = tuple(map(list(OUTLOOK_SIZES).index, ("face_down", "misfits", "ascending")))
@@ -159,31 +154,3 @@ def read_position(
                 move[FEATURES + 1] = row_of[state.below[card]]
             if destination != FOUNDATION:
                 move[FEATURES + 2] = row_of[state.top[destination]]
-
-
-@kernel
-def _read_each(
-    views: Views, bounds: Vector[np.int64], positions: Vector[PositionRow], moves: Matrix[np.int8]
-) -> None:
-    for game in range(len(views.states)):
-        own = moves[bounds[game] : bounds[game + 1]]
-        actions = views.offered[game, : len(own)]
-        read_position(views.states[game], views.unseen[game], actions, positions[game], own)
-
-
-def new_moves(count: int) -> Array:
-    return np.empty((count, FEATURES + MOVE_CARDS), np.int8)
-
-
-def records(positions: Array) -> Array:
-    """`Inputs.positions`, which holds plain numbers for the sake of torch, as `POSITION`."""
-    return positions.view(POSITION)[:, 0]
-
-
-def read_hybrid(views: Views) -> Inputs:
-    bounds = views.bounds()
-    inputs = Inputs(
-        bounds, np.zeros((len(views.states), _NUMBERS), np.int16), new_moves(bounds[-1])
-    )
-    _read_each(views, bounds, records(inputs.positions), inputs.moves)
-    return inputs

@@ -1,13 +1,10 @@
 """An observation as a graph of cards. No move is tried, and no input names a suit or a column."""
 
 import functools
-from typing import NamedTuple
 
 import numpy as np
 
-from yukon_agents.networks.passes import Inputs
-from yukon_env.compiled import Array, Array3, Matrix, Vector, inline, kernel
-from yukon_env.encodings import Views
+from yukon_env.compiled import Array, inline
 from yukon_env.engine import (
     CARDS,
     COLUMNS,
@@ -16,7 +13,6 @@ from yukon_env.engine import (
     GROUND,
     RANK,
     SUIT,
-    Rules,
     State,
     card_of,
     destination_of,
@@ -48,21 +44,16 @@ KIND = 3
 # A card is linked to itself, the cards just beneath and on it, its higher neighbours and its lower
 # ones. Links wrap around: a column's top card is linked to its deepest seen one, and a King to an
 # Ace. So each link is a permutation of the cards, and the link of the opposite role is its inverse.
-_FIXED_LINKS = 3
+FIXED_LINKS = 3
 
 
 @functools.cache
-def _neighbours(same_suit: bool) -> Array:
+def neighbours_of(same_suit: bool) -> Array:
     """For each card, the next higher cards and then the next lower ones, of the suits it meets."""
     suits = [SUIT] if same_suit else [SUIT ^ 1, SUIT ^ 2]
     return np.stack([13 * s + (RANK + rise) % 13 for rise in (1, -1) for s in suits], 1).astype(
         np.int64
     )
-
-
-def link_roles(rules: Rules) -> list[int]:
-    """For each link, which of a layer's five blocks of weights reads it."""
-    return [0, 1, 2, 3, 4] if rules.same_suit else [0, 1, 2, 3, 3, 4, 4]
 
 
 @inline
@@ -109,7 +100,7 @@ def _support(state: State, card: int) -> int:
 
 
 @inline
-def _index_cards(state: State, unseen: int, neighbours: Array, out: Array) -> None:
+def index_cards(state: State, unseen: int, neighbours: Array, out: Array) -> None:
     empty, half = 0, neighbours.shape[1] // 2
     for column in range(COLUMNS):
         empty += state.height[column] == 0
@@ -129,12 +120,12 @@ def _index_cards(state: State, unseen: int, neighbours: Array, out: Array) -> No
 
 
 @inline
-def _link_cards(state: State, unseen: int, neighbours: Array, out: Array) -> None:
+def link_cards(state: State, unseen: int, neighbours: Array, out: Array) -> None:
     for card in range(CARDS):
-        for link in range(_FIXED_LINKS):
+        for link in range(FIXED_LINKS):
             out[card, link] = card
         for link in range(neighbours.shape[1]):
-            out[card, _FIXED_LINKS + link] = neighbours[card, link]
+            out[card, FIXED_LINKS + link] = neighbours[card, link]
     for card in range(CARDS):
         if not has(state.home | unseen, card):
             below = state.below[card]
@@ -144,7 +135,7 @@ def _link_cards(state: State, unseen: int, neighbours: Array, out: Array) -> Non
 
 
 @inline
-def _read_move(state: State, unseen: int, action: int, out: Array) -> None:
+def read_move(state: State, unseen: int, action: int, out: Array) -> None:
     if action == GIVE_UP:
         out[:KIND], out[KIND] = 0, GIVING_UP
         return
@@ -155,35 +146,3 @@ def _read_move(state: State, unseen: int, action: int, out: Array) -> None:
     out[1] = card if left >= GROUND or has(unseen, left) else left
     out[2] = card if onto == GROUND else onto
     out[KIND] = TO_HOME if destination == FOUNDATION else TO_EMPTY if onto == GROUND else TO_A_CARD
-
-
-class GraphInputs(NamedTuple):
-    """`Inputs`, with the types that `read_graph` gives them."""
-
-    bounds: Vector[np.int64]
-    positions: Array3[np.int16]
-    moves: Matrix[np.int8]
-
-
-@kernel
-def _read_each(views: Views, neighbours: Matrix[np.int64], out: GraphInputs) -> None:
-    for game in range(len(views.states)):
-        state, unseen, first = views.states[game], views.unseen[game], out.bounds[game]
-        _index_cards(state, unseen, neighbours, out.positions[game])
-        _link_cards(state, unseen, neighbours, out.positions[game, :, TABLES:])
-        for slot in range(out.bounds[game + 1] - first):
-            _read_move(state, unseen, views.offered[game, slot], out.moves[first + slot])
-
-
-def read_graph(rules: Rules, views: Views) -> Inputs:
-    """For each card, its rows of the embeddings and then its linked cards.
-
-    For each move: the card, the one that it leaves, the one that it lands on, and the move's kind.
-    The card that moves stands in for a missing one.
-    """
-    neighbours, bounds = _neighbours(rules.same_suit), views.bounds()
-    columns = TABLES + _FIXED_LINKS + neighbours.shape[1]
-    positions = np.empty((len(views.states), CARDS, columns), np.int16)
-    inputs = Inputs(bounds, positions, np.empty((bounds[-1], KIND + 1), np.int8))
-    _read_each(views, neighbours, GraphInputs(*inputs))
-    return inputs
