@@ -21,7 +21,7 @@ from yukon_agents.storage.results import read_rows
 from yukon_env.compiled import Array
 from yukon_env.deal_lists import deal_list
 from yukon_env.engine import GIVE_UP, HouseRules, rules_of
-from yukon_env.envs import Batch
+from yukon_env.envs import Episodes
 from yukon_env.text import parse_move
 
 RUSSIAN = rules_of("russian")
@@ -45,7 +45,7 @@ HOUSES: dict[str, HouseRules] = {
 def lowest_early_chance(rows: Path) -> Array:
     """For each stored game, the lowest estimate that a player who resigns would have met early."""
     lines = [list(map(parse_move, game["moves"][:EARLY_MOVES])) for _, game in read_rows(rows)]
-    batch, lowest = Batch(RUSSIAN, len(lines)), np.ones(len(lines))
+    batch, lowest = Episodes(RUSSIAN, len(lines)), np.ones(len(lines))
     batch.start(np.arange(len(lines)), deal_list("test").chunk(0, len(lines)).states(RUSSIAN))
     for move in range(EARLY_MOVES + 1):
         lowest = np.minimum(lowest, win_chances(RUSSIAN, *batch.show()))

@@ -19,8 +19,7 @@ from yukon_agents.evaluation.workers import Workers
 from yukon_agents.players.loading import FAIR_PLAYERS, PlayerFinder
 from yukon_env.compiled import Array
 from yukon_env.deal_lists import deal_list
-from yukon_env.engine import GAMES, rules_of
-from yukon_env.envs import End
+from yukon_env.engine import GAMES, End, rules_of
 
 SIZES, SAMPLES = (1, 3, 5, 10, 20, 30, 50, 100, 300, 1000), 4000
 DEALS = {"ppo": 5000, "planner": 500, "search": 1000}

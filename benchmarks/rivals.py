@@ -21,8 +21,7 @@ from yukon_agents.players.loading import LoadedPlayer
 from yukon_agents.players.planning import LONGEST_PLAN, Lookahead, line_to, outcomes_of, values_of
 from yukon_env import Position
 from yukon_env.compiled import Array
-from yukon_env.engine import CARDS, DECK
-from yukon_env.envs import End
+from yukon_env.engine import CARDS, DECK, End
 
 GAME, LEAVES, LEAST_ROLLOUTS = "alaska", 4, 64
 RIVALS = Path(__file__).parent / "data" / f"rivals-{GAME}.jsonl"

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import settings
 
 from yukon_agents.cli import main
-from yukon_env.compiled import KERNELS
+from yukon_env.compiled import KERNELS, RowKernel
 
 # Tests run side by side, and torch's threads would only wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -19,6 +19,9 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# Numba's dispatcher then looks at the types of each call, for `only_declared_kernels`.
+RowKernel.loop = property(lambda self: self.kernel)
 
 # The same examples in every run, and no database written into the source tree.
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)

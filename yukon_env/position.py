@@ -1,12 +1,12 @@
 """A position to inspect, play by hand and search from."""
 
-import secrets
+from dataclasses import replace
 from typing import Self, Unpack
 
 import numpy as np
 
-from yukon_env.compiled import Array, Vector, kernel, stream_of
-from yukon_env.encodings import checked_masks, observed, read_views
+from yukon_env.compiled import Array, Vector, kernel, streams_of
+from yukon_env.encodings import checked_masks, observed, read_games
 from yukon_env.engine import (
     ACTIONS,
     DECK,
@@ -14,19 +14,15 @@ from yukon_env.engine import (
     MAX_MOVES,
     SUITS,
     UNKNOWN,
+    Games,
     HouseRules,
     Layout,
-    Rows,
     Rules,
     State,
-    is_legal,
     layout_of,
     layout_states,
     legal_moves,
-    mask_rows,
     numbered_states,
-    play,
-    redeal_rows,
     rules_of,
 )
 from yukon_env.errors import IllegalMoveError, InputError, as_array, quoted, whole_number
@@ -45,14 +41,6 @@ from yukon_env.text import (
 @kernel
 def _legal_moves(states: Vector[State], moves: Vector[np.int16]) -> int:
     return legal_moves(states[0], moves)
-
-
-@kernel
-def _play_if_legal(states: Vector[State], action: int) -> bool:
-    legal = is_legal(states[0], action)
-    if legal:
-        play(states[0], action)
-    return legal
 
 
 def named_state(rules: Rules, deal: Span) -> Array:
@@ -83,10 +71,10 @@ class Position:
                 f"Position({quoted(state)}) names no game; use Position.from_text(game, text) or "
                 "Position.deal(game, deal)"
             )
-        # `play` replaces the state and never edits it, so copies can share.
-        self._state = state
+        # `play` replaces this batch of one and never edits it, so copies can share.
+        self._games = Games.of(rules, state)
         self._unknown = unknown  # the set of cards that only stand in for a `<??>`
-        self._earlier: list[Array] = []
+        self._earlier: list[Games] = []
         self.rules = rules
 
     @classmethod
@@ -146,11 +134,9 @@ class Position:
         """
         if as_array("an observation", observation).ndim != 1:
             raise InputError(f"give one observation, of shape (163,), not {np.shape(observation)}")
-        views = read_views(rules_of(game, **house_rules), observation)
-        state, unseen = views.states[0], int(views.unseen[0])
-        shown = DECK & ~int(state["face_up"] | state["home"]) & ~unseen
-        rules = rules_of(game, "thoughtful" if shown else "standard", **house_rules)
-        return cls(views.states, rules)._shuffled(unseen, seed)
+        games = read_games(rules_of(game, **house_rules), observation)
+        rules = rules_of(game, "thoughtful" if games.shows_face_down else "standard", **house_rules)
+        return cls(games.resampled(streams_of(seed, 1)).states, rules)
 
     @property
     def game(self) -> str:
@@ -170,25 +156,25 @@ class Position:
     @property
     def foundations(self) -> dict[str, int]:
         """How many cards of each suit are home, such as `{"C": 2, "D": 0, "H": 0, "S": 1}`."""
-        return dict(zip(SUITS, self._state["foundation"][0].tolist(), strict=True))
+        return dict(zip(SUITS, self._games.states["foundation"][0].tolist(), strict=True))
 
     @property
     def face_down(self) -> int:
         """How many cards are face down."""
-        return int(self._state["face_down"].sum())
+        return int(self._games.states["face_down"].sum())
 
     @property
     def is_won(self) -> bool:
         """Whether every card is on a foundation."""
-        return bool(self._state["home"][0] == DECK)
+        return bool(self._games.states["home"][0] == DECK)
 
     @property
     def key(self) -> int:
         """A 64-bit hash for transposition tables, which ignores the order of the columns."""
-        return int(self._state["key"][0])
+        return int(self._games.states["key"][0])
 
     def layout(self) -> Layout:
-        layout = layout_of(self._state[0])
+        layout = layout_of(self._games.states[0])
         if not self._unknown:
             return layout
         columns = [
@@ -203,12 +189,12 @@ class Position:
             raise InputError(
                 "some cards are unknown (??), but every card is needed here; resample() deals them"
             )
-        return self._state
+        return self._games.states
 
     def legal_actions(self) -> list[int]:
         """Every legal move as the environment's action number, in rising order."""
         moves = np.empty(MAX_MOVES, np.int16)
-        return sorted(moves[: _legal_moves(self._state, moves)].tolist())
+        return sorted(moves[: _legal_moves(self._games.states, moves)].tolist())
 
     def legal_moves(self, mask: Array | None = None) -> list[str]:
         """Every legal move as text, in the order of `legal_actions`.
@@ -222,9 +208,9 @@ class Position:
 
     def observation(self) -> Array:
         """What an environment that starts here shows: uint8 of shape (163,)."""
-        thoughtful = self.rules.thoughtful
-        state = self.known_state() if thoughtful else self._state
-        return np.asarray(observed(state, thoughtful)[0])
+        if self.rules.thoughtful:
+            self.known_state()
+        return np.asarray(observed(self._games)[0][0])
 
     def action_mask(self) -> Array:
         """The mask of an environment that starts here: booleans of shape (417,).
@@ -232,9 +218,7 @@ class Position:
         It leaves out moves that only change the order of the columns. With no other move, it
         holds action 416, which gives up.
         """
-        masks = np.empty((1, ACTIONS), np.bool_)
-        mask_rows(Rows.of(self._state), masks)
-        return np.asarray(masks[0])
+        return np.asarray(observed(self._games)[1][0])
 
     def play(self, move: str | int) -> None:
         """Make a move, given as text or as an action number.
@@ -246,25 +230,25 @@ class Position:
             action = parse_move(move)
         else:
             action = whole_number("a move's action", move, 0, GIVE_UP - 1)
-        after = self._state.copy()
-        if not _play_if_legal(after, action):
+        after, _, refused = self._games.played(np.array([action]), room=0)
+        if refused >= 0:
             reason = why_illegal(self.rules, self.layout(), action)
             raise IllegalMoveError(f"{MOVE_NAMES[action]} is not legal in this position: {reason}")
-        if self._unknown and self._unknown & int(after["face_up"][0]):
+        if self._unknown and self._unknown & int(after.states["face_up"][0]):
             raise InputError(f"{MOVE_NAMES[action]} turns an unknown card; resample() deals them")
-        self._earlier.append(self._state)
-        self._state = after
+        self._earlier.append(self._games)
+        self._games = after
 
     def undo(self) -> None:
         """Take back the last move."""
         if not self._earlier:
             raise InputError("there is no move to undo")
-        self._state = self._earlier.pop()
+        self._games = self._earlier.pop()
 
     def copy(self) -> Self:
         """An independent position, with the same moves to undo."""
-        twin = type(self)(self._state, self.rules, self._unknown)
-        twin._earlier = self._earlier.copy()
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _earlier=self._earlier.copy())
         return twin
 
     __copy__ = copy
@@ -275,12 +259,8 @@ class Position:
         Args:
             seed: Fixes the shuffle.
         """
-        return self._shuffled(DECK, seed)
-
-    def _shuffled(self, cards: int, seed: int | None) -> Self:
-        rows, stream = Rows.empty(1, 0), stream_of(secrets.randbits(64) if seed is None else seed)
-        redeal_rows(Rows.of(self._state), np.array([cards]), np.array([stream]), rows)
-        return type(self)(rows.states, self.rules)
+        hiding = Games.of(replace(self.rules, thoughtful=False), self._games.states)
+        return type(self)(hiding.resampled(streams_of(seed, 1)).states, self.rules)
 
     def to_text(self, *, hide: bool = False) -> str:
         """The position on one line, which `from_text` reads back in the same mode.

@@ -1,30 +1,23 @@
 """Many positions at once, for searches that run at the engine's speed."""
 
-import secrets
 from collections.abc import Iterable, Iterator
 from typing import Any, Self, Unpack, overload
 
 import numpy as np
 
-from yukon_env.compiled import Array, scramble, stream_of
+from yukon_env.compiled import Array, streams_of
 from yukon_env.deal_lists import Deals, deal_list
-from yukon_env.encodings import Views, checked_masks, observed, read_views
+from yukon_env.encodings import observed, read_games
 from yukon_env.engine import (
     ACTIONS,
     CARDS,
     DECK,
     GIVE_UP,
     STATE,
+    Games,
     HouseRules,
-    Rows,
     Rules,
-    copy_rows,
     layout_of,
-    mask_rows,
-    offer_rows,
-    play_rows,
-    recall_rows,
-    redeal_rows,
     rules_of,
     turn_instead,
 )
@@ -34,19 +27,6 @@ from yukon_env.solver import DEFAULT_MAX_STATES, VERDICTS, Verdict, solve_states
 from yukon_env.text import MOVE_NAMES, why_illegal
 
 _LABELS = np.array([{"won": 1, "lost": 0, "unknown": -1}[name] for name in VERDICTS], np.int8)
-
-
-def _streams(seed: object, count: int) -> Array:
-    if (seeds := as_array("seed", seed)).ndim == 0:
-        rows = scramble.py_func(np.arange(count, dtype=np.uint64))  # type: ignore[attr-defined]
-        return np.asarray(rows ^ stream_of(secrets.randbits(64) if seed is None else seed))
-    if seeds.shape != (count,) or seeds.dtype.kind not in "iu":
-        raise InputError(f"seed must be a whole number, or {count} of them, not {quoted(seed)}")
-    return seeds.astype(np.int64)
-
-
-def _face_down(states: Array) -> Array:
-    return np.asarray(DECK & ~(states["face_up"] | states["home"]))
 
 
 class PositionBatch:
@@ -73,18 +53,17 @@ class PositionBatch:
         if not parts:
             raise InputError("the list of positions is empty")
         self.rules: Rules = parts[0].rules
-        self._rows: Rows = Rows.empty(
-            sum(map(len, parts)), max(part._rows.longest for part in parts)
-        )
+        room = max(part.games.longest for part in parts)
+        self.games: Games = Games.empty(sum(map(len, parts)), self.rules.max_moves, room)
         ends = np.cumsum(list(map(len, parts))).tolist()
         for part, end in zip(parts, ends, strict=True):
             self._require_rules(part.rules)
-            copy_rows(part._rows, np.arange(len(part)), self._rows, np.arange(end - len(part), end))
+            self.games.put(np.arange(end - len(part), end), part.games, np.arange(len(part)))
 
     @classmethod
-    def of_rows(cls, rules: Rules, rows: Rows) -> Self:
+    def of_games(cls, rules: Rules, games: Games) -> Self:
         batch = object.__new__(cls)
-        batch.rules, batch._rows = rules, rows
+        batch.rules, batch.games = rules, games
         return batch
 
     @classmethod
@@ -100,9 +79,8 @@ class PositionBatch:
             **house_rules: `empty_column`, `foundation_returns` and `face_down`.
         """
         rules, listed = rules_of(game, mode, **house_rules), deal_list(deals)
-        return cls.of_rows(
-            rules, Rows.of(listed.played_as(rules).chunk(0, len(listed)).states(rules))
-        )
+        states = listed.played_as(rules).chunk(0, len(listed)).states(rules)
+        return cls.of_games(rules, Games.of(rules, states))
 
     @classmethod
     def from_observations(
@@ -128,22 +106,22 @@ class PositionBatch:
             **house_rules: Those of the environment.
         """
         rules = rules_of(game, mode or "standard", **house_rules)
-        _, states, unseen, _ = read_views(rules, observations, ... if masks is None else masks)
-        is_shown = (_face_down(states) != unseen).any()
+        given, room = (..., 0) if masks is None else (masks, rules.max_moves)
+        games = read_games(rules, observations, given, room)
+        is_shown = games.shows_face_down
         rules = rules_of(game, "thoughtful", **house_rules) if is_shown and not mode else rules
-        if unseen.any() if rules.thoughtful else is_shown:
+        if games.notes["unseen"].any() if rules.thoughtful else is_shown:
             raise InputError(f"these observations are not all from mode {rules.mode}")
-        rows = Rows.of(states, 0 if masks is None else rules.max_moves)
-        if masks is not None:
-            recall_rows(rows, checked_masks(masks, len(states)))
-        return cls.of_rows(rules, rows).resample(seed)
+        if room:
+            games.review(rules)
+        return cls.of_games(rules, games).resample(seed)
 
     def _require_rules(self, rules: Rules) -> None:
         if (rules.code, rules.thoughtful) != (self.rules.code, self.rules.thoughtful):
             raise InputError(f"a batch of {self.rules} cannot hold a position of {rules}")
 
     def __len__(self) -> int:
-        return len(self._rows.states)
+        return self.games.size
 
     def __iter__(self) -> Iterator[Position]:
         return (self[row] for row in range(len(self)))
@@ -152,7 +130,8 @@ class PositionBatch:
         return f"<PositionBatch of {len(self):,} positions of {self.rules}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickled, (self.rules.options(), *self[:]._rows)
+        states, notes, _, histories = self[:].games
+        return _unpickled, (self.rules.options(), states, histories, notes["remembered"])
 
     def _listed(self, indexes: object) -> Array:
         count = len(self)
@@ -178,32 +157,30 @@ class PositionBatch:
     @overload
     def __getitem__(self, indexes: slice | list[int] | Array) -> Self: ...
     def __getitem__(self, indexes: object) -> Position | Self:
-        listed, source = self._listed(indexes), self._rows
-        rows = Rows.empty(len(listed), int(source.lengths[listed].max(initial=0)))
-        copy_rows(source, listed, rows, np.arange(len(listed)))
+        games = self.games.copied(self._listed(indexes))
         is_one = isinstance(indexes, int | np.integer)
-        return Position(rows.states, self.rules) if is_one else self.of_rows(self.rules, rows)
+        return Position(games.states, self.rules) if is_one else self.of_games(self.rules, games)
 
     def __setitem__(self, indexes: object, other: "Position | PositionBatch") -> None:
         places, given = self._listed(indexes), _as_batch(self[:] if other is self else other)
         self._require_rules(given.rules)
         if len(given) not in (1, len(places)):
             raise InputError(f"{len(given):,} positions cannot overwrite {len(places):,} rows")
-        source, histories = given._rows, self._rows.histories
+        source, histories = given.games, self.games.histories
         if source.longest > histories.shape[1]:
             # With room to spare, so that a large pool is seldom copied.
             wider = np.empty((len(self), 2 * source.longest), np.int64)
             wider[:, : histories.shape[1]] = histories
-            self._rows = self._rows._replace(histories=wider)
-        copy_rows(source, np.arange(len(places)) % max(len(given), 1), self._rows, places)
+            self.games = self.games._replace(histories=wider)
+        self.games.put(places, source, np.arange(len(places)) % max(len(given), 1))
 
-    def _played(self, actions: object) -> tuple[Rows, Array]:
-        source, given = self._rows, as_array("actions", actions)
+    def _played(self, actions: object) -> tuple[Games, Array]:
+        source, given = self.games, as_array("actions", actions)
         if given.shape != (len(self),) or (given.dtype.kind not in "iu" and len(self)):
             raise InputError(f"actions must be {len(self)} whole numbers, not {quoted(actions)}")
-        rows, turned = Rows.empty(len(self), source.longest + 1), np.empty(len(self), np.bool_)
-        if (row := play_rows(source, given.astype(np.int64), rows, turned)) < 0:
-            return rows, turned
+        after, turned, row = source.played(given.astype(np.int64), source.longest + 1)
+        if row < 0:
+            return after, turned
         if not 0 <= (action := int(given[row])) < ACTIONS:
             raise InputError(f"action {action} in row {row} is outside 0 to {GIVE_UP}")
         if action == GIVE_UP:
@@ -220,37 +197,26 @@ class PositionBatch:
         Raises:
             IllegalMoveError: The rules do not allow one of the moves. No row has changed.
         """
-        self._rows, turned = self._played(actions)
+        self.games, turned = self._played(actions)
         return turned
 
     def observations(self) -> Array:
         """As an environment gives them: uint8 of shape (rows, 163)."""
-        return observed(self._rows.states, self.rules.thoughtful)
+        return observed(self.games, masks=False)[0]
 
     def action_masks(self) -> Array:
         """As an environment gives them, with repeats masked: booleans of shape (rows, 417)."""
-        masks = np.empty((len(self), ACTIONS), np.bool_)
-        mask_rows(self._rows, masks)
-        return masks
+        return observed(self.games, observations=False)[1]
 
     @property
     def won(self) -> Array:
         """A bool for each row: whether every card is on a foundation."""
-        return np.asarray(self._rows.states["home"] == DECK)
+        return np.asarray(self.games.states["home"] == DECK)
 
     @property
     def keys(self) -> Array:
         """Each row's `Position.key`, as int64. They depend on where the face-down cards lie."""
-        return self._rows.states["key"].copy()
-
-    def _unseen(self) -> Array:
-        return _face_down(self._rows.states) * (not self.rules.thoughtful)
-
-    def as_views(self) -> Views:
-        """For the encodings, which never read where an unseen card lies."""
-        offered = np.empty((len(self), self.rules.max_moves), np.int16)
-        offer_rows(self._rows, offered)
-        return Views(self.observations(), self._rows.states, self._unseen(), offered)
+        return self.games.states["key"].copy()
 
     def resample(self, seed: int | Array | None = None) -> Self:
         """A new batch that looks the same, with each row's unseen cards dealt again.
@@ -258,9 +224,7 @@ class PositionBatch:
         Args:
             seed: Fixes the shuffles. It may also be one number for each row.
         """
-        rows = Rows.empty(len(self), self._rows.longest)
-        redeal_rows(self._rows, self._unseen(), _streams(seed, len(self)), rows)
-        return self.of_rows(self.rules, rows)
+        return self.of_games(self.rules, self.games.resampled(streams_of(seed, len(self))))
 
     def outcomes(self, actions: Array) -> tuple[Self, Array]:
         """All that each row's move could lead to, as a player sees it. This batch does not change.
@@ -271,19 +235,19 @@ class PositionBatch:
             `rows` has the row that each child came from.
         """
         after, turned = self._played(actions)
-        unseen = self._unseen() * turned
+        unseen = self.games.notes["unseen"] * turned
         marks = unseen.astype("<i8").view(np.uint8).reshape(-1, 8)
         possible = np.unpackbits(marks, axis=1, count=CARDS + 1, bitorder="little")
         possible[:, CARDS] = unseen == 0  # This stands for no card.
-        rows, cards = possible.nonzero()
-        children, drawn = self.of_rows(self.rules, after)[rows], np.flatnonzero(cards < CARDS)
-        states = np.empty(len(drawn), STATE)
-        turn_instead(after.states, rows[drawn], unseen[rows[drawn]], cards[drawn], states)
-        copy_rows(Rows.of(states), np.arange(len(drawn)), children._rows, drawn)
-        return children, rows.copy()
+        rows, cards = map(np.ascontiguousarray, possible.nonzero())
+        children, drawn = after.copied(rows), np.flatnonzero(cards < CARDS)
+        states, parents = np.empty(len(drawn), STATE), rows[drawn]
+        turn_instead(len(drawn), after.states, parents, unseen[parents], cards[drawn], states)
+        children.put(drawn, Games.of(self.rules, states), np.arange(len(drawn)))
+        return self.of_games(self.rules, children), rows
 
     def _verdicts(self, max_states: int) -> Array:
-        return solve_states(self._rows.states, max_states, with_moves=False).verdicts
+        return solve_states(self.games.states, max_states, with_moves=False).verdicts
 
     def solve(self, max_states: int = DEFAULT_MAX_STATES) -> Array:
         """`"won"`, `"lost"` or `"unknown"` for each row, with every card known and no history.
@@ -318,7 +282,7 @@ class _NoSuchRowError(InputError, IndexError):
 
 def _as_batch(source: object) -> PositionBatch:
     if isinstance(source, Position):
-        return PositionBatch.of_rows(source.rules, Rows.of(source.known_state()))
+        return PositionBatch.of_games(source.rules, Games.of(source.rules, source.known_state()))
     if not isinstance(source, PositionBatch):
         raise InputError(
             f"a batch is made of Positions, not {quoted(source)}; for deals, use PositionBatch.deal"
@@ -326,7 +290,12 @@ def _as_batch(source: object) -> PositionBatch:
     return source
 
 
-def _unpickled(options: dict[str, Any], *arrays: Array) -> PositionBatch:
-    rules, rows = rules_of(**options), Rows(*map(np.array, arrays))
-    rows.states["rules"] = rules.code
-    return PositionBatch.of_rows(rules, rows)
+def _unpickled(
+    options: dict[str, Any], states: Array, histories: Array, lengths: Array
+) -> PositionBatch:
+    rules = rules_of(**options)
+    games = Games.empty(len(states), rules.max_moves, histories.shape[1])
+    games.states[:], games.histories[:], games.notes["remembered"] = states, histories, lengths
+    games.states["rules"] = rules.code
+    games.review(rules)
+    return PositionBatch.of_games(rules, games)

@@ -11,7 +11,7 @@ from gymnasium.vector import VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
 from yukon_env.compiled import Array
-from yukon_env.encodings import OBSERVATION_SIZE, Encoded, encode, read_views, rules_in, spaces_of
+from yukon_env.encodings import OBSERVATION_SIZE, Shown, read_games, rules_in, spaces_of
 from yukon_env.engine import ACTIONS, GIVE_UP, layout_of
 from yukon_env.errors import InputError, quoted
 from yukon_env.text import instructions, question, read_reply, table_text
@@ -33,17 +33,17 @@ class _Encoder:
     def __init__(self, space: gymnasium.Space[Any], encoding: str) -> None:
         self._rules, self._encoding = rules_in(space), encoding
         self.spaces = spaces_of(self._rules, encoding)
-        self._shown: Encoded | None = None
+        self._shown: Shown | None = None
 
-    def encoded(self, observations: Array, masks: Array) -> Encoded:
-        return encode(self._encoding, read_views(self._rules, observations, masks))
+    def encoded(self, observations: Array, masks: Array) -> Shown:
+        return Shown.of(self._encoding, self._rules, read_games(self._rules, observations, masks))
 
-    def show(self, observations: Array, masks: Array) -> Encoded:
+    def show(self, observations: Array, masks: Array) -> Shown:
         self._shown = self.encoded(observations, masks)
         return self._shown
 
     @property
-    def shown(self) -> Encoded:
+    def shown(self) -> Shown:
         if self._shown is None:
             raise ResetNeeded("call reset() first")
         return self._shown
@@ -187,7 +187,7 @@ class Text(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
 
     def _show(self, observation: Any, info: Info, complaint: str = "") -> str:
         self._mask = info["action_mask"].copy()
-        self._layout = layout_of(read_views(self._rules, observation, self._mask).states[0])
+        self._layout = layout_of(read_games(self._rules, observation, self._mask).states[0])
         self._offered = np.flatnonzero(self._mask).tolist()
         return question(self._rules, self._layout, self._offered, complaint)
 

@@ -1,6 +1,7 @@
 """Building every kernel before it is needed, for `yukon compile` and `make wheel`."""
 
 import importlib
+import re
 from concurrent import futures
 from pathlib import Path
 
@@ -15,7 +16,7 @@ def import_kernels() -> None:
     """Fill `KERNELS`. Importing only the modules that define one leaves out torch."""
     for root in (Path(yukon_env.__path__[0]), Path(__file__).parent):
         for file in sorted(root.rglob("*.py")):
-            if b"\n@kernel" in file.read_bytes():
+            if re.search(rb"\n@(kernel|per_)", file.read_bytes()):
                 parts = file.relative_to(root.parent).with_suffix("").parts
                 importlib.import_module(".".join(parts).removesuffix(".__init__"))
 

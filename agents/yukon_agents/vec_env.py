@@ -12,19 +12,9 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 
 from yukon_agents.support.user_code import blaming
 from yukon_env.compiled import Array, stream_of
-from yukon_env.encodings import COUNTS, ENCODINGS, Encoded, encode, read_views, spaces_of
-from yukon_env.engine import FOUNDATION
-from yukon_env.envs import (
-    ENDS,
-    METADATA,
-    Autoreset,
-    Batch,
-    End,
-    Step,
-    checked_render_mode,
-    draw,
-    info_name,
-)
+from yukon_env.encodings import COUNTS, SPACE_ENCODERS, Shown, spaces_of
+from yukon_env.engine import ENDS, FOUNDATION, End
+from yukon_env.envs import METADATA, Autoreset, Episodes, Step, checked_render_mode, draw, info_name
 from yukon_env.errors import InputError, one_of, quoted
 from yukon_env.text import one_line
 
@@ -116,12 +106,12 @@ class SolitaireVecEnv(VecEnv):
     ) -> None:
         self._reward = reward if callable(reward) else None
         options["reward"] = "progress" if self._reward else reward
-        self.batch = Batch.from_options(game, num_envs, autoreset=Autoreset.SAME_STEP, **options)
-        self.encoding = one_of("encoding", encoding, ENCODINGS)
+        self.batch = Episodes.from_options(game, num_envs, Autoreset.SAME_STEP, None, options)
+        self.encoding = one_of("encoding", encoding, SPACE_ENCODERS)
         self.render_mode = checked_render_mode(render_mode)
         self.returns = np.zeros(self.batch.size)
         self._actions: Array | None = None
-        self._encoded: Encoded | None = None
+        self._encoded: Shown | None = None
         self._next_seed: int | None = None
         self._began = time.time()
         super().__init__(self.batch.size, *spaces_of(self.batch.rules, self.encoding))
@@ -151,13 +141,13 @@ class SolitaireVecEnv(VecEnv):
         """Encode the games as they stand, and remember what the policy was shown."""
         self._seen = observations.copy() if self._reward else observations
         if self.encoding == "observation":
-            self._encoded = Encoded(observations, masks.view(np.bool_), None)
+            self._encoded = Shown(observations, masks.view(np.bool_), None)
         else:
-            self._encoded = encode(self.encoding, self.batch.views(observations))
+            self._encoded = Shown.of(self.encoding, self.batch.rules, self.batch.games)
         return self._encoded.inputs
 
     @property
-    def _shown(self) -> Encoded:
+    def _shown(self) -> Shown:
         if self._encoded is None:  # A trainer has stepped the batch itself.
             self.show(*self.batch.show())
         assert self._encoded is not None
@@ -174,8 +164,7 @@ class SolitaireVecEnv(VecEnv):
         finals, masks = step.last_observations[games], None
         truncated = ends == End.STEP_LIMIT
         if self.encoding != "observation" or truncated.any():
-            masks = batch.last_masks(step.ends == End.STEP_LIMIT)[games]
-            finals, masks, _ = encode(self.encoding, read_views(batch.rules, finals, masks))
+            finals, masks, _ = Shown.of(self.encoding, batch.rules, batch.last.copied(games))
         episodes, endings = self.episodes(totals[games], lengths[games]), []
         for n, (game, end) in enumerate(zip(games.tolist(), ends.tolist(), strict=True)):
             name = ENDS[end]
@@ -218,7 +207,7 @@ class SolitaireVecEnv(VecEnv):
         return rewards, totals
 
     def step_wait(self) -> VecEnvStepReturn:
-        lengths = self.batch.episodes["steps"] + 1
+        lengths = self.batch.records["steps"] + 1
         step = self.batch.step(self._actions)
         rewards, totals = self.pay(self._seen, self._actions, step)
         ended, infos = step.ends.astype(np.bool_), self.infos(step, totals, lengths)
@@ -263,4 +252,4 @@ class SolitaireVecEnv(VecEnv):
         return super().render(mode)
 
     def close(self) -> None:
-        self.batch.close()
+        self.batch.device.close()

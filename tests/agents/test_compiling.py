@@ -26,10 +26,8 @@ def test_it_finds_every_kernel(yukon):
 @pytest.fixture
 def two_kernels(monkeypatch):
     """Workers are new processes, so the cache's folder is set for them too."""
-    few = {
-        name: KERNELS[f"yukon_env.position.{name}"] for name in ("_legal_moves", "_play_if_legal")
-    }
-    monkeypatch.setattr("yukon_agents.compiling.KERNELS", {k.name: k for k in few.values()})
+    names = "yukon_env.position._legal_moves", "yukon_env.engine.games.copy_games"
+    monkeypatch.setattr("yukon_agents.compiling.KERNELS", {name: KERNELS[name] for name in names})
 
     def cache_in(folder):
         monkeypatch.setenv("NUMBA_CACHE_DIR", str(folder))

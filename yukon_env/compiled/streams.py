@@ -3,13 +3,14 @@
 A stream is a single signed 64-bit integer, so it is cheap to store with each game.
 """
 
+import secrets
 from typing import Any
 
 import numpy as np
 
 from yukon_env.compiled.jit import inline
 from yukon_env.compiled.signatures import Array
-from yukon_env.errors import whole_number
+from yukon_env.errors import InputError, as_array, quoted, whole_number
 
 LAST_SEED = 2**64 - 1
 _GAMMA = np.uint64(0x9E3779B97F4A7C15)
@@ -21,6 +22,18 @@ def stream_of(seed: object) -> int:
     """A user's seed as a signed number with the same bits."""
     number = whole_number("seed", seed, 0, LAST_SEED)
     return number - 2**64 if number >= 2**63 else number
+
+
+def streams_of(seed: object, count: int) -> Array:
+    """A stream for each of some rows, from a user's seed, from one for each, or from None."""
+    if (seeds := as_array("seed", seed)).ndim == 0:
+        stream = stream_of(secrets.randbits(64) if seed is None else seed)
+        if count == 1:  # Scrambling leaves 0 as it is.
+            return np.array([stream])
+        return np.asarray(scramble.py_func(np.arange(count, dtype=np.uint64)) ^ stream)  # type: ignore[attr-defined]
+    if seeds.shape != (count,) or seeds.dtype.kind not in "iu":
+        raise InputError(f"seed must be a whole number, or {count} of them, not {quoted(seed)}")
+    return seeds.astype(np.int64)
 
 
 @inline

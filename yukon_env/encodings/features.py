@@ -1,21 +1,20 @@
 """A row of small numbers for each move: what it does, and the outlook after it."""
 
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
 from yukon_env.compiled import (
     Array,
+    Array3,
     Matrix,
-    Vector,
     bit_count,
     inline,
-    kernel,
+    per_row,
     stack_array,
     stack_copy,
 )
 from yukon_env.encodings.outlook import OUTLOOK, OUTLOOK_SIZES, survey
-from yukon_env.encodings.views import Batched, Views, offered_count, shown_views
 from yukon_env.engine import (
     CHILDREN,
     FOUNDATION,
@@ -24,7 +23,7 @@ from yukon_env.engine import (
     PARENTS,
     RANK,
     SUIT,
-    HouseRules,
+    Games,
     State,
     card_of,
     destination_of,
@@ -33,9 +32,10 @@ from yukon_env.engine import (
     is_safe_home,
     lies_on_a_fit,
     play,
-    rules_of,
     turns_a_card,
 )
+
+NO_ACTION = -1  # in a slot that holds no move
 
 # Each feature with its usual size. docs/features.md defines them.
 _MOVE_SIZES = {
@@ -152,60 +152,34 @@ def describe_move(state: State, unseen: int, action: int, before: Array, numbers
         numbers[_CHANGE + index] = numbers[_AFTER + index] - before[index]
 
 
-@kernel
-def _describe_each(views: Views, firsts: Vector[np.int64], rows: Matrix[np.int8]) -> None:
-    """Each game's rows begin at its entry of `firsts`."""
-    before = stack_array(_COUNTS, np.int8)
-    for game in range(len(views.states)):
-        state, unseen, first = views.states[game], views.unseen[game], firsts[game]
-        describe_position(state, unseen, before)
-        for slot in range(offered_count(views.offered[game])):
-            describe_move(state, unseen, views.offered[game, slot], before, rows[first + slot])
+@inline
+def describe_moves(games: Games, game: int, rows: Array) -> None:
+    """Fill in a zeroed row for each move on offer."""
+    state, unseen, before = (
+        games.states[game],
+        games.notes[game].unseen,
+        stack_array(_COUNTS, np.int8),
+    )
+    describe_position(state, unseen, before)
+    for slot, action in enumerate(games.offered[game, : games.notes[game].count]):
+        describe_move(state, unseen, action, before, rows[slot])
 
 
-def _described(views: Views, firsts: Array, count: int) -> Array:
-    rows = np.zeros((count, len(MOVE_FEATURES)), np.int8)
-    _describe_each(views, firsts, rows)
-    return rows
+@inline
+def list_actions(moves: Array, actions: Array) -> None:
+    """Fill in an encoder's `actions`."""
+    for slot in range(len(actions)):
+        actions[slot] = NO_ACTION
+    for slot in range(len(moves)):
+        actions[slot] = moves[slot]
 
 
-def describe_moves(views: Views) -> Array:
-    """Int8 of shape (games, rows, features): a row for each entry of `views.offered`."""
-    games, rows = views.offered.shape
-    raw = _described(views, rows * np.arange(games), games * rows)
-    return raw.reshape(games, rows, len(MOVE_FEATURES))
+def giving_up_if_empty(actions: Array) -> Array:
+    """An encoder's `actions` as an environment takes them."""
+    return np.where(actions == NO_ACTION, np.int64(GIVE_UP), actions)
 
 
-def describe_offered(views: Views) -> tuple[Array, Array]:
-    """`views.bounds()`, and int8 of shape (moves, features) with no unused rows."""
-    bounds = views.bounds()
-    return bounds, _described(views, bounds, bounds[-1])
-
-
-def move_features(
-    game: str | Batched,
-    observations: Array | Batched | None = None,
-    masks: Array | None = None,
-    **house_rules: Unpack[HouseRules],
-) -> tuple[Array, Array]:
-    """Describe each action in the masks, for one game or a batch.
-
-    A row never depends on the card that its move would turn.
-
-    Args:
-        game: `russian`, `alaska` or `yukon`. Or a `PositionBatch`, with no other argument.
-        observations: Shape (163,) or (games, 163).
-        masks: Shape (417,) or (games, 417).
-        **house_rules: Those of the environment.
-
-    Returns:
-        Int8 features of shape (..., 32, 80), in the order of `MOVE_FEATURES`, and the actions that
-        they describe, of shape (..., 32). Unused rows come last and are zero, so `features[..., 0]`
-        is their mask. With `empty_column="any"` there are 320 rows, not 32.
-    """
-    if isinstance(game, Batched):
-        views, is_lone = game.as_views(), False
-    else:
-        views, is_lone = shown_views(rules_of(game, **house_rules), observations, masks)
-    features, actions = describe_moves(views), views.offered.astype(np.int64)
-    return (features[0], actions[0]) if is_lone else (features, actions)
+@per_row
+def encode(game: int, games: Games, features: Array3[np.int8], actions: Matrix[np.int16]) -> None:
+    describe_moves(games, game, features[game])
+    list_actions(games.offered[game, : games.notes[game].count], actions[game])

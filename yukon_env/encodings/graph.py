@@ -1,10 +1,9 @@
 """An observation as a graph of cards. No move is tried, and no input names a suit or a column."""
 
-import functools
-
 import numpy as np
 
-from yukon_env.compiled import Array, inline
+from yukon_env.compiled import Array, Array3, Matrix, inline, per_row
+from yukon_env.encodings.features import list_actions
 from yukon_env.engine import (
     CARDS,
     COLUMNS,
@@ -12,7 +11,10 @@ from yukon_env.engine import (
     GIVE_UP,
     GROUND,
     RANK,
+    SAME_SUIT,
     SUIT,
+    Games,
+    Rules,
     State,
     card_of,
     destination_of,
@@ -40,20 +42,23 @@ _STARTS = np.cumsum([0, *_TABLES.values()])
 EMBEDDINGS = int(_STARTS[-1])
 TO_A_CARD, TO_EMPTY, TO_HOME, GIVING_UP, MOVE_KINDS = range(5)
 TABLES = len(_TABLES)
-KIND = 3
-# A card is linked to itself, the cards just beneath and on it, its higher neighbours and its lower
-# ones. Links wrap around: a column's top card is linked to its deepest seen one, and a King to an
-# Ace. So each link is a permutation of the cards, and the link of the opposite role is its inverse.
-FIXED_LINKS = 3
+MOVE_CARDS = 3
+# A card is linked to the cards just beneath and on it, its higher neighbours and its lower ones.
+# Links wrap around: a column's top card is linked to its deepest seen one, and a King to an Ace. So
+# each link is a permutation of the cards, and the link of the opposite role is its inverse.
+# Indexed [Rules.same_suit, card]: two higher neighbours, and then two lower ones. When building by
+# suit, the two of a pair are one card.
+_NEIGHBOURS = np.array(
+    [
+        np.stack([13 * suit + (RANK + rise) % 13 for rise in (1, -1) for suit in suits], 1)
+        for suits in ((SUIT ^ 1, SUIT ^ 2), (SUIT, SUIT))
+    ]
+)
 
 
-@functools.cache
-def neighbours_of(same_suit: bool) -> Array:
-    """For each card, the next higher cards and then the next lower ones, of the suits it meets."""
-    suits = [SUIT] if same_suit else [SUIT ^ 1, SUIT ^ 2]
-    return np.stack([13 * s + (RANK + rise) % 13 for rise in (1, -1) for s in suits], 1).astype(
-        np.int64
-    )
+def link_roles(rules: Rules) -> list[int]:
+    """For each link, which of a layer's blocks of weights reads it. Block 0 is the card's own."""
+    return [1, 2, 3, 4] if rules.same_suit else [1, 2, 3, 3, 4, 4]
 
 
 @inline
@@ -100,8 +105,9 @@ def _support(state: State, card: int) -> int:
 
 
 @inline
-def index_cards(state: State, unseen: int, neighbours: Array, out: Array) -> None:
-    empty, half = 0, neighbours.shape[1] // 2
+def index_cards(state: State, unseen: int, out: Array) -> None:
+    """For each card, its rows of the embeddings."""
+    empty, neighbours = 0, _NEIGHBOURS[int(SAME_SUIT[state.rules])]
     for column in range(COLUMNS):
         empty += state.height[column] == 0
     for card in range(CARDS):
@@ -110,8 +116,8 @@ def index_cards(state: State, unseen: int, neighbours: Array, out: Array) -> Non
         if not has(state.home | unseen, card):
             row[1] = 7 * _support(state, card) + min(state.face_down[state.pile[card]], 6)
             row[2] = min(_cover(state, card), 12)
-        row[3] = _pair(state, unseen, card, near[0], near[half - 1])
-        row[4] = _pair(state, unseen, card, near[half], near[2 * half - 1])
+        row[3] = _pair(state, unseen, card, near[0], near[1])
+        row[4] = _pair(state, unseen, card, near[2], near[3])
         distance = min(max(RANK[card] - state.foundation[SUIT[card]], 0), 5)
         row[5] = _RELATIONS * distance + _relation(state, unseen, card, max(card - 1, 0))
         row[6] = 4 * min(empty, 2) + status
@@ -120,29 +126,52 @@ def index_cards(state: State, unseen: int, neighbours: Array, out: Array) -> Non
 
 
 @inline
-def link_cards(state: State, unseen: int, neighbours: Array, out: Array) -> None:
+def link_cards(state: State, unseen: int, out: Array) -> None:
+    same_suit = int(SAME_SUIT[state.rules])
     for card in range(CARDS):
-        for link in range(FIXED_LINKS):
-            out[card, link] = card
-        for link in range(neighbours.shape[1]):
-            out[card, FIXED_LINKS + link] = neighbours[card, link]
+        out[card, 0] = out[card, 1] = card
+        for link in range(4 >> same_suit):
+            out[card, 2 + link] = _NEIGHBOURS[same_suit, card, link << same_suit]
     for card in range(CARDS):
         if not has(state.home | unseen, card):
             below = state.below[card]
             if below == GROUND or has(unseen, below):
                 below = state.top[state.pile[card]]
-            out[card, 1], out[below, 2] = below, card
+            out[card, 0], out[below, 1] = below, card
 
 
 @inline
-def read_move(state: State, unseen: int, action: int, out: Array) -> None:
+def read_move(state: State, unseen: int, action: int, out: Array) -> int:
+    """Write the card, the one that it leaves and the one that it lands on, and return the kind.
+
+    The card that moves stands in for a missing one.
+    """
     if action == GIVE_UP:
-        out[:KIND], out[KIND] = 0, GIVING_UP
-        return
+        out[0] = out[1] = out[2] = 0
+        return GIVING_UP
     card, destination = card_of(action), destination_of(action)
     left = state.below[card]
     onto = GROUND if destination == FOUNDATION else state.top[destination]
     out[0] = card
     out[1] = card if left >= GROUND or has(unseen, left) else left
     out[2] = card if onto == GROUND else onto
-    out[KIND] = TO_HOME if destination == FOUNDATION else TO_EMPTY if onto == GROUND else TO_A_CARD
+    return TO_HOME if destination == FOUNDATION else TO_EMPTY if onto == GROUND else TO_A_CARD
+
+
+@per_row
+def encode(
+    game: int,
+    games: Games,
+    card_indexes: Array3[np.int16],
+    card_links: Array3[np.int8],
+    move_cards: Array3[np.int8],
+    move_kinds: Matrix[np.int8],
+    actions: Matrix[np.int16],
+) -> None:
+    state, unseen = games.states[game], games.notes[game].unseen
+    moves = games.offered[game, : games.notes[game].count]
+    index_cards(state, unseen, card_indexes[game])
+    link_cards(state, unseen, card_links[game])
+    for slot, action in enumerate(moves):
+        move_kinds[game, slot] = read_move(state, unseen, action, move_cards[game, slot])
+    list_actions(moves, actions[game])

@@ -6,14 +6,21 @@ import numpy as np
 
 from yukon_env.compiled import (
     Array,
+    Array3,
     Matrix,
     Vector,
     inline,
     kernel,
+    per_row,
     stack_array,
 )
 from yukon_env.encodings import hybrid_cards
-from yukon_env.encodings.features import MOVE_FEATURES, describe_move, describe_position
+from yukon_env.encodings.features import (
+    MOVE_FEATURES,
+    describe_move,
+    describe_position,
+    list_actions,
+)
 from yukon_env.encodings.hybrid_cards import (
     INDEXES_A_CARD,
     INPUTS,
@@ -31,6 +38,7 @@ from yukon_env.engine import (
     RANK,
     SAME_SUIT,
     SUIT,
+    Games,
     State,
     card_of,
     destination_of,
@@ -48,7 +56,7 @@ LINKS = len(LINK_ROLES)
 NO_CARD = CARDS
 COUNTS = len(OUTLOOK_SIZES)
 FEATURES = len(MOVE_FEATURES)
-# After its features, a move has the rows of its card, the one it leaves, and the one it lands on.
+# A move has the rows of its card, the one it leaves, and the one it lands on.
 MOVE_CARDS = 3
 
 # Only the cards in play have rows, and they come first.
@@ -63,7 +71,7 @@ POSITION = np.dtype(
     ]
 )
 PositionRow = Annotated[Any, POSITION]
-_INPUTS_SIZE = INPUTS.itemsize
+_INPUTS_SIZE, _POSITION_SIZE = INPUTS.itemsize, POSITION.itemsize
 _PLACES = HOME + 1
 _IN_DOUBT = tuple(map(list(OUTLOOK_SIZES).index, ("face_down", "misfits", "ascending")))
 HOPELESS = list(OUTLOOK_SIZES).index("hopeless")
@@ -121,36 +129,83 @@ def _read_cards(state: State, unseen: int, row_of: Array, out: PositionRow) -> N
 
 
 @kernel
-def read_position(
-    state: State, unseen: int, actions: Vector[np.int16], out: PositionRow, moves: Matrix[np.int8]
+def _read_position(
+    state: State, unseen: int, outlook: Vector[np.int8], row_of: Vector[np.uint8], out: PositionRow
 ) -> None:
-    """Fill in a `POSITION` record, and a row of `moves` for each action.
+    """Where the game is surely lost or surely won, no card gets a row.
 
-    Where the game is surely lost or surely won, no card gets a row. That saves most of the forward
-    pass, and the move features alone are enough to finish such a game.
+    That saves most of the forward pass, and the move features alone can finish such a game.
     """
-    outlook, row_of = stack_array(COUNTS, np.int8), stack_array(_PLACES, np.uint8)
     describe_position(state, unseen, outlook)
     for count in range(COUNTS):
         out.outlook[count] = outlook[count]
     for group in range(GROUPS):
         out.group_indexes[group] = 0
     out.rows[0], row_of[:] = 0, NO_CARD
-    # In thoughtful mode the move features use the face-down cards, but the card embeddings do not.
-    hidden = unseen | face_down_cards(state)
     in_doubt = outlook[_IN_DOUBT[0]] | outlook[_IN_DOUBT[1]] | outlook[_IN_DOUBT[2]]
     if in_doubt and not outlook[HOPELESS]:
-        _read_cards(state, hidden, row_of, out)
-    for slot in range(len(actions)):
-        action, move = actions[slot], moves[slot]
+        # In thoughtful mode the move features use the face-down cards, but the embeddings do not.
+        _read_cards(state, unseen | face_down_cards(state), row_of, out)
+
+
+@inline
+def _find_move_cards(state: State, unseen: int, action: int, row_of: Array, out: Array) -> None:
+    out[0] = out[1] = out[2] = NO_CARD
+    if action != GIVE_UP:
+        card, destination = card_of(action), destination_of(action)
+        out[0] = row_of[card]
+        if not has(unseen | face_down_cards(state), state.below[card]):
+            out[1] = row_of[state.below[card]]
+        if destination != FOUNDATION:
+            out[2] = row_of[state.top[destination]]
+
+
+@inline
+def read_position(
+    state: State, unseen: int, actions: Array, out: PositionRow, features: Array, cards: Array
+) -> None:
+    """Fill in a `POSITION` record, and for each action its row of `features` and of `cards`.
+
+    A move's cards go in the last columns, so the two may be one matrix.
+    """
+    outlook, row_of = stack_array(COUNTS, np.int8), stack_array(_PLACES, np.uint8)
+    _read_position(state, unseen, outlook, row_of, out)
+    for slot, action in enumerate(actions):
+        row = features[slot, :FEATURES]
         for feature in range(FEATURES):
-            move[feature] = 0
-        describe_move(state, unseen, action, outlook, move[:FEATURES])
-        move[FEATURES] = move[FEATURES + 1] = move[FEATURES + 2] = NO_CARD
-        if action != GIVE_UP:
-            card, destination = card_of(action), destination_of(action)
-            move[FEATURES] = row_of[card]
-            if not has(hidden, state.below[card]):
-                move[FEATURES + 1] = row_of[state.below[card]]
-            if destination != FOUNDATION:
-                move[FEATURES + 2] = row_of[state.top[destination]]
+            row[feature] = 0
+        describe_move(state, unseen, action, outlook, row)
+        _find_move_cards(state, unseen, action, row_of, cards[slot, -MOVE_CARDS:])
+
+
+@per_row
+def encode(
+    game: int,
+    games: Games,
+    card_indexes: Array3[np.int16],
+    card_links: Array3[np.int8],
+    card_groups: Array3[np.int8],
+    in_play: Matrix[np.bool_],
+    group_indexes: Matrix[np.int8],
+    outlook: Matrix[np.int8],
+    features: Array3[np.int8],
+    move_cards: Array3[np.int8],
+    actions: Matrix[np.int16],
+) -> None:
+    state, unseen = games.states[game], games.notes[game].unseen
+    moves = games.offered[game, : games.notes[game].count]
+    read = stack_array(_POSITION_SIZE, np.int8).view(POSITION)[0]
+    read_position(state, unseen, moves, read, features[game], move_cards[game])
+    for row in range(read.rows[0]):
+        for table in range(INDEXES_A_CARD):
+            card_indexes[game, row, table] = read.indexes[row, table]
+        for link in range(LINKS):
+            card_links[game, row, link] = read.links[row, link]
+        card_groups[game, row, 0] = read.groups[row, 0]
+        card_groups[game, row, 1] = read.groups[row, 1]
+        in_play[game, row] = True
+    for group in range(GROUPS):
+        group_indexes[game, group] = read.group_indexes[group]
+    for count in range(COUNTS):
+        outlook[game, count] = read.outlook[count]
+    list_actions(moves, actions[game])

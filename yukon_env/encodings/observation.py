@@ -6,32 +6,90 @@ face-down count of each column.
 
 import numpy as np
 
-from yukon_env.compiled import Array, helper, inline, lowest_bit, scramble, stack_array
-from yukon_env.engine import CARDS, COLUMNS, FOUNDATION, SUIT, State, clear, has, lay, lay_home
-from yukon_env.errors import InputError, as_array
+from yukon_env.compiled import (
+    Array,
+    Matrix,
+    helper,
+    inline,
+    lowest_bit,
+    per_lane,
+    per_row,
+    stack_array,
+)
+from yukon_env.engine import (
+    ACTIONS,
+    CARDS,
+    COLUMNS,
+    FOUNDATION,
+    SUIT,
+    Games,
+    State,
+    clear,
+    has,
+    lay,
+    lay_home,
+)
 
 FACE_UP, PILE, PLACE = range(3)
 UNSEEN = FOUNDATION + 1  # the pile of a card that is not shown
 COUNTS = 3 * CARDS
 OBSERVATION_SIZE = COUNTS + COLUMNS
 OBSERVATION_HIGH = np.array([1, UNSEEN, CARDS - 1] * CARDS + [CARDS - 1] * COLUMNS, np.uint8)
+_WIDTHS = OBSERVATION_HIGH.astype(np.int64) + 1
+ONE_HOT_STARTS = np.cumsum(_WIDTHS) - _WIDTHS
+ONE_HOT_SIZE = int(_WIDTHS.sum())
+"""The length of a one-hot observation: 3,640."""
 
 
 @inline
-def observe_card(state: State, card: int, thoughtful: bool, out: Array) -> None:
-    face_up = has(state.face_up | state.home, card)
-    shown = face_up | thoughtful
-    out[3 * card + FACE_UP] = face_up
-    out[3 * card + PILE] = state.pile[card] if shown else UNSEEN
-    out[3 * card + PLACE] = state.depth[card] if shown else 0
-
-
-@inline
-def observe(state: State, thoughtful: bool, out: Array) -> None:
-    for card in range(CARDS):
-        observe_card(state, card, thoughtful, out)
-    for column in range(COLUMNS):
+def observe(state: State, unseen: int, out: Array, lane: int, lanes: int) -> None:
+    face_up = state.face_up | state.home
+    for card in range(lane, CARDS, lanes):
+        pile, place, is_unseen = state.pile[card], state.depth[card], has(unseen, card)
+        out[3 * card + FACE_UP] = has(face_up, card)
+        out[3 * card + PILE] = UNSEEN if is_unseen else pile
+        out[3 * card + PLACE] = 0 if is_unseen else place
+    for column in range(lane, COLUMNS, lanes):
         out[COUNTS + column] = state.face_down[column]
+
+
+@inline
+def show(games: Games, game: int, observation: Array, mask: Array, lane: int, lanes: int) -> None:
+    """The mask starts as zeros. Either array may be empty, and is then left out."""
+    if len(observation):
+        observe(games.states[game], games.notes[game].unseen, observation, lane, lanes)
+    for slot in range(lane, games.notes[game].count if len(mask) else 0, lanes):
+        mask[np.uint16(games.offered[game, slot])] = 1
+
+
+@per_lane
+def encode(
+    game: int,
+    lane: int,
+    lanes: int,
+    games: Games,
+    observations: Matrix[np.uint8],
+    masks: Matrix[np.bool_],
+) -> None:
+    show(games, game, observations[game], masks[game], lane, lanes)
+
+
+def observed(games: Games, observations: bool = True, masks: bool = True) -> tuple[Array, Array]:
+    """Each game's observation and its mask, on the CPU."""
+    size = games.size
+    seen = np.empty((size, OBSERVATION_SIZE * observations), np.uint8)
+    encode(size, games, seen, marks := np.zeros((size, ACTIONS * masks), np.bool_))
+    return seen, marks
+
+
+@per_row
+def encode_one_hot(
+    game: int, games: Games, observations: Matrix[np.float32], masks: Matrix[np.bool_]
+) -> None:
+    seen = stack_array(OBSERVATION_SIZE, np.uint8)
+    show(games, game, seen, masks[game], 0, 1)
+    for index in range(OBSERVATION_SIZE):
+        observations[game, ONE_HOT_STARTS[index] + seen[index]] = 1
 
 
 @helper
@@ -79,23 +137,3 @@ def rebuild(observation: Array, rules: int, state: State) -> int:
                 spare &= spare - 1
             lay(state, card, column, bool(depth >= face_down))
     return -1 if spare else unseen
-
-
-@inline
-def fingerprint(observation: Array, stream: int) -> int:
-    """A random stream that depends on an earlier one and on what is seen."""
-    for value in observation:
-        stream = scramble(stream ^ value)
-    return stream
-
-
-def checked_observations(observations: object) -> Array:
-    """Observations as a (games, 163) array of bytes."""
-    array = as_array("an observation", observations)
-    if array.ndim not in (1, 2) or array.shape[-1] != OBSERVATION_SIZE:
-        raise InputError(f"an observation has shape ({OBSERVATION_SIZE},), not {array.shape}")
-    if array.dtype != np.uint8 and (
-        array.dtype.kind not in "iuf" or not np.isin(array, np.arange(CARDS)).all()
-    ):
-        raise InputError(f"an observation holds whole numbers from 0 to {CARDS - 1}")
-    return np.require(array.reshape(-1, OBSERVATION_SIZE), np.uint8, ["C", "W"])

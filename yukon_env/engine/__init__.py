@@ -38,8 +38,19 @@ from yukon_env.engine.deals import (
     pysol_layout,
     sealed_layout,
 )
-from yukon_env.engine.determinisation import exchange, redeal
-from yukon_env.engine.history import offer, remember, without_repeats
+from yukon_env.engine.determinisation import exchange, redeal, turn_instead
+from yukon_env.engine.games import (
+    ENDS,
+    NOTE,
+    End,
+    Games,
+    copy_game,
+    copy_games,
+    is_offered,
+    offer,
+    review,
+    try_move,
+)
 from yukon_env.engine.layout import PACKED_SIZE, UNKNOWN, Layout, layout_of
 from yukon_env.engine.moves import (
     face_down_cards,
@@ -65,16 +76,6 @@ from yukon_env.engine.piles import (
     no_piles,
     parents_of,
     piles_of,
-)
-from yukon_env.engine.rows import (
-    Rows,
-    copy_rows,
-    mask_rows,
-    offer_rows,
-    play_rows,
-    recall_rows,
-    redeal_rows,
-    turn_instead,
 )
 from yukon_env.engine.rules import (
     CHILDREN,

@@ -13,7 +13,7 @@ from yukon_env.compiled import (
     advance,
     helper,
     inline,
-    kernel,
+    per_row,
     scramble,
     shuffle,
     stack_array,
@@ -42,8 +42,8 @@ class Pool(NamedTuple):
 
     # A row for each run of consecutive deals: how many deals the pool has up to the run's end; its
     # first number, or first row of `layouts`; and whether it is in `layouts`.
-    runs: Array
-    layouts: Array  # (deals, PACKED_SIZE)
+    runs: Matrix[np.int64]
+    layouts: Matrix[np.int8]  # (deals, PACKED_SIZE)
 
 
 def empty_pool() -> Pool:
@@ -85,13 +85,12 @@ def next_in_stream(stream: int) -> tuple[int, int]:
 
 
 @inline
-def draw_deal(
-    state: State, rules: int, face_down: int, drawn: int, runs: Array, layouts: Array
-) -> tuple[int, bool]:
-    """Deal what a stream has `drawn`, from a `Pool`.
+def draw_deal(state: State, rules: int, face_down: int, drawn: int, pool: Pool) -> tuple[int, bool]:
+    """Deal what a stream has `drawn`.
 
     Returns the deal's number and False, or its row of `layouts` and True.
     """
+    runs, layouts = pool
     if len(runs):
         index = (drawn & ~_STREAM_DEALS) % runs[-1, _END]
         low, high = 0, len(runs) - 1
@@ -106,25 +105,29 @@ def draw_deal(
     return drawn, False
 
 
-@kernel
+@per_row
 def _deal_each(
-    states: Vector[State], rules: int, face_down: int, numbers: Vector[np.int64]
+    game: int, states: Vector[State], rules: int, face_down: int, numbers: Vector[np.int64]
 ) -> None:
-    for index in range(len(states)):
-        deal(states[index], rules, face_down, numbers[index])
+    deal(states[game], rules, face_down, numbers[game])
 
 
-@kernel
+@per_row
 def _lay_out_each(
-    states: Vector[State], rules: int, face_down: int, layouts: Matrix[np.int8]
+    game: int, states: Vector[State], rules: int, face_down: int, layouts: Matrix[np.int8]
 ) -> None:
-    for index in range(len(states)):
-        _lay_out(states[index], rules, face_down, layouts[index])
+    _lay_out(states[game], rules, face_down, layouts[game])
 
 
-def numbered_states(rules: Rules, numbers: range | list[int]) -> Array:
+def numbered_states(rules: Rules, numbers: range | list[int] | Array) -> Array:
     states = np.zeros(len(numbers), STATE)
-    _deal_each(states, rules.code, rules.face_down, np.array(numbers, np.uint64).view(np.int64))
+    _deal_each(
+        len(states),
+        states,
+        rules.code,
+        rules.face_down,
+        np.array(numbers, np.uint64).view(np.int64),
+    )
     return states
 
 
@@ -134,7 +137,7 @@ def packed_states(rules: Rules, packed: bytes) -> Array:
     if (layouts < 0).any():
         raise ValueError("a layout with unknown cards has no state")
     states = np.zeros(len(layouts), STATE)
-    _lay_out_each(states, rules.code, rules.face_down, layouts)
+    _lay_out_each(len(states), states, rules.code, rules.face_down, layouts)
     return states
 
 

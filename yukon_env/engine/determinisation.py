@@ -2,7 +2,17 @@
 
 import numpy as np
 
-from yukon_env.compiled import Array, helper, inline, lowest_bit, overwrite, shuffle, stack_array
+from yukon_env.compiled import (
+    Array,
+    Vector,
+    helper,
+    inline,
+    lowest_bit,
+    overwrite,
+    per_row,
+    shuffle,
+    stack_array,
+)
 from yukon_env.engine.cards import CARDS, COLUMNS, has
 from yukon_env.engine.moves import face_down_cards
 from yukon_env.engine.state import HOME, IS_FACE_DOWN, LIES_ON, State
@@ -58,3 +68,17 @@ def redeal(source: State, unseen: int, stream: int, state: State) -> int:
         names[lowest_bit(unseen)], unseen = spare[count], unseen & unseen - 1
     _rename(source, names, state)
     return stream
+
+
+@per_row
+def turn_instead(
+    index: int,
+    states: Vector[State],
+    rows: Vector[np.int64],
+    unseen: Vector[np.int64],
+    cards: Vector[np.int64],
+    outcomes: Vector[State],
+) -> None:
+    """Each listed state has just turned one of its `unseen` cards. Turn another in its place."""
+    state = states[rows[index]]
+    exchange(state, lowest_bit(unseen[index] & state.face_up), cards[index], outcomes[index])

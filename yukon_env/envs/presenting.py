@@ -6,7 +6,7 @@ from typing import Any
 from gymnasium.envs.registration import EnvSpec
 
 from yukon_env.compiled import Array
-from yukon_env.envs.batch import Batch
+from yukon_env.envs.episodes import Episodes
 from yukon_env.errors import one_of
 from yukon_env.text import DealName
 
@@ -44,11 +44,11 @@ def checked_render_mode(render_mode: str | None) -> str | None:
     return None if render_mode is None else one_of("render_mode", render_mode, RENDER_MODES)
 
 
-def draw(render_mode: str | None, batch: Batch, game: int) -> str | Array | None:
-    layout = batch.layout(game)
+def draw(render_mode: str | None, episodes: Episodes, game: int) -> str | Array | None:
+    layout = episodes.layout(game)
     if render_mode is None:
         return None
     from yukon_env.render import as_pixels, as_text
 
-    layout = layout if batch.rules.thoughtful else layout.hidden()
+    layout = layout if episodes.rules.thoughtful else layout.hidden()
     return as_text(layout) if render_mode == "ansi" else as_pixels(layout)

@@ -1,6 +1,8 @@
 """The single Gymnasium environment."""
 
+import functools
 import sys
+from collections.abc import Callable
 from typing import Any, Unpack
 
 import gymnasium
@@ -8,12 +10,12 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import ResetNeeded
 
-from yukon_env.compiled import LAST_SEED, Array
+from yukon_env.compiled import LAST_SEED, Array, specialised
 from yukon_env.deal_lists import Deals
 from yukon_env.encodings import OBSERVATION_SIZE, spaces_of
-from yukon_env.engine import ACTIONS, GIVE_UP, HouseRules, rules_of
-from yukon_env.envs.batch import BUSY, Batch
-from yukon_env.envs.episode import ENDS, End, lone_stepper
+from yukon_env.engine import ACTIONS, ENDS, GIVE_UP, End, Games, HouseRules, rules_of
+from yukon_env.envs import stepping
+from yukon_env.envs.episodes import BUSY, Episodes
 from yukon_env.envs.presenting import (
     METADATA,
     checked_render_mode,
@@ -23,11 +25,19 @@ from yukon_env.envs.presenting import (
     kept,
     with_pool,
 )
+from yukon_env.envs.stepping import EPISODE, Terms
 from yukon_env.errors import whole_number
 from yukon_env.text import one_line
 
 _BYTE, _FLAG = np.dtype(np.uint8), np.dtype(np.int8)
 _UNFINISHED = {"is_success": False, "end": int(End.PLAYING), "deal": np.uint64(0)}
+
+
+@functools.cache
+def _stepper() -> Callable[..., tuple[float, bool, int]]:
+    """`step_alone`, without the part of a step that goes on telling its arguments' types."""
+    game = Games.empty(1, 1), np.empty(1, EPISODE), Terms(*[0] * len(Terms._fields))
+    return specialised(stepping.step_alone, *game, 0, np.empty(1, _BYTE), np.empty(1, _FLAG))
 
 
 class SolitaireEnv(gymnasium.Env[Array, Any]):
@@ -74,7 +84,7 @@ class SolitaireEnv(gymnasium.Env[Array, Any]):
         **house_rules: Unpack[HouseRules],
     ) -> None:
         self._deals = deals = kept(deals)
-        self._batch = Batch(
+        self._episodes = Episodes(
             rules_of(game, mode, **house_rules),
             1,
             reward=reward,
@@ -84,8 +94,8 @@ class SolitaireEnv(gymnasium.Env[Array, Any]):
             max_episode_steps=max_episode_steps,
         )
         self.render_mode = checked_render_mode(render_mode)
-        self.observation_space, self.action_space = spaces_of(self._batch.rules)
-        self._fixed, self._max_moves = is_fixed(info), self._batch.rules.max_moves
+        self.observation_space, self.action_space = spaces_of(self._episodes.rules)
+        self._fixed = is_fixed(info)
         self._spec: EnvSpec | None = None
         self._playing = self._deals_from_generator = False
 
@@ -102,8 +112,8 @@ class SolitaireEnv(gymnasium.Env[Array, Any]):
             given = caller.f_locals
             limit = given.get("max_episode_steps") or given["env_spec"].max_episode_steps
             if limit not in (None, -1):
-                self._batch.limit_steps(limit)
-            spec.max_episode_steps = self._batch.step_limit
+                self._episodes.limit_steps(limit)
+            spec.max_episode_steps = self._episodes.terms.step_limit
         self._spec = with_pool(spec, self._deals)
 
     @property
@@ -125,20 +135,31 @@ class SolitaireEnv(gymnasium.Env[Array, Any]):
             seed: Starts deal `seed`, or with a pool a deal from it, and fixes the later deals.
             options: `{"deal": name}`, or `{"position": text}` with text or a `Position`.
         """
-        batch = self._batch
-        opening = batch.chosen_opening(options)
+        episodes = self._episodes
+        opening = episodes.chosen_opening(options)
         if seed is not None:
-            batch.seed_one(0, seed)
+            episodes.seed_one(0, seed)
             super().reset(seed=int(seed))
             self._deals_from_generator = False
         if opening:
-            batch.open(0, opening)
+            episodes.open(0, opening)
         if seed is None and opening is None:
             if self._deals_from_generator:
-                batch.seed_all(int(self.np_random.integers(LAST_SEED, dtype=np.uint64)))
-            observation, mask = batch.draw_alone()
+                episodes.seed_all(int(self.np_random.integers(LAST_SEED, dtype=np.uint64)))
+            observation, mask = np.empty(OBSERVATION_SIZE, _BYTE), np.zeros(ACTIONS, _FLAG)
+            with episodes:
+                stepping.begin_alone(
+                    1,
+                    episodes.games,
+                    episodes.records,
+                    episodes.terms,
+                    episodes.pool,
+                    observation,
+                    mask,
+                )
+            episodes.started = True
         else:
-            [observation], [mask] = batch.show()
+            [observation], [mask] = episodes.show()
         self._playing = True
         if self._fixed:
             return observation, {"action_mask": mask, "illegal_action": False, **_UNFINISHED}
@@ -153,39 +174,39 @@ class SolitaireEnv(gymnasium.Env[Array, Any]):
         if type(action) is not int or not 0 <= action < ACTIONS:
             scalar = action[()] if isinstance(action, np.ndarray) else action
             action = whole_number("an action", scalar, 0, GIVE_UP)
-        batch = self._batch
-        if batch.strict:
-            batch.checked([action])
-        observation, mask = np.empty(OBSERVATION_SIZE, _BYTE), np.empty(ACTIONS, _FLAG)
-        # This is `with batch`, whose two calls would be a tenth of a step.
-        if not batch.lock.acquire(False):
+        episodes = self._episodes
+        if episodes.strict:
+            episodes.checked([action])
+        observation, mask = np.empty(OBSERVATION_SIZE, _BYTE), np.zeros(ACTIONS, _FLAG)
+        # This is `with episodes`, whose two calls would be a tenth of a step.
+        if not episodes.lock.acquire(False):
             raise RuntimeError(BUSY)
         try:
-            reward, illegal, end = lone_stepper(self._max_moves)(
-                batch.states, batch.episodes, batch.histories, action, observation, mask
+            reward, illegal, end = _stepper()(
+                episodes.games, episodes.records, episodes.terms, action, observation, mask
             )
         finally:
-            batch.lock.release()
+            episodes.lock.release()
         info = {"action_mask": mask, "illegal_action": illegal}
         if not end:
             return observation, reward, False, False, info | _UNFINISHED if self._fixed else info
         self._playing, name = False, ENDS[end]
         if self._fixed:
-            info |= {"end": end, "deal": batch.ended_numbers(np.ones(1, np.bool_))[0]}
+            info |= {"end": end, "deal": episodes.ended_numbers(np.ones(1, np.bool_))[0]}
         else:
-            info |= {"end": name, "deal": info_name(batch.ended_deal(0))}
+            info |= {"end": name, "deal": info_name(episodes.ended_deal(0))}
         info["is_success"], truncated = name == "won", name == "step_limit"
         return observation, reward, not truncated, truncated, info
 
     def action_masks(self) -> Array:
         """The mask as MaskablePPO wants it: booleans of shape (417,)."""
-        mask: Array = self._batch.show()[1][0]
+        mask: Array = self._episodes.show()[1][0]
         return mask.view(np.bool_)
 
     def position(self) -> str:
         """The whole position, face-down cards included. Never give it to a player."""
-        return one_line(self._batch.layout(0))
+        return one_line(self._episodes.layout(0))
 
     def render(self) -> Any:
         """A table of text for `ansi`, or uint8 of shape (768, 832, 3) for `rgb_array`."""
-        return draw(self.render_mode, self._batch, 0)
+        return draw(self.render_mode, self._episodes, 0)

@@ -10,9 +10,10 @@ from gymnasium.vector.utils import batch_space
 
 from yukon_env.compiled import LAST_SEED, Array, stream_of
 from yukon_env.encodings import spaces_of
-from yukon_env.envs.batch import Batch, Opening, Step
-from yukon_env.envs.episode import ENDS, Autoreset, End
+from yukon_env.engine import ENDS, End
+from yukon_env.envs.episodes import Episodes, Opening, Step
 from yukon_env.envs.presenting import METADATA, checked_render_mode, draw, is_fixed, kept, with_pool
+from yukon_env.envs.stepping import Autoreset
 from yukon_env.errors import InputError, one_of, quoted
 from yukon_env.position_batch import PositionBatch
 from yukon_env.text import one_line
@@ -59,15 +60,15 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         self.autoreset_mode = autoreset = _autoreset_mode(autoreset_mode)
         self._deals = options["deals"] = kept(options.get("deals"))
         self._spec: EnvSpec | None = None
-        self._batch = Batch.from_options(
-            game, num_envs, autoreset=Autoreset[autoreset.name], **options
+        self._episodes = Episodes.from_options(
+            game, num_envs, Autoreset[autoreset.name], None, options
         )
         self._fixed, self._same_step = is_fixed(info), autoreset == AutoresetMode.SAME_STEP
         self.metadata = {**METADATA, "autoreset_mode": autoreset}
         self.render_mode = checked_render_mode(render_mode)
-        self.num_envs = self._batch.size
+        self.num_envs = self._episodes.size
         self._everywhere = np.ones(self.num_envs, np.bool_)
-        self.single_observation_space, self.single_action_space = spaces_of(self._batch.rules)
+        self.single_observation_space, self.single_action_space = spaces_of(self._episodes.rules)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
@@ -88,7 +89,7 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
     def _games_to_reset(self, mask: Any) -> Array:
         if mask is None:
             return np.arange(self.num_envs)
-        self._batch.require_started()
+        self._episodes.require_started()
         if np.shape(mask) != (self.num_envs,) or np.asarray(mask).dtype != np.bool_:
             raise InputError(f"reset_mask must be {self.num_envs} booleans")
         return np.flatnonzero(mask)
@@ -101,7 +102,7 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         [(key, values)] = options.items()
         key = one_of("reset option", key, (*_LISTS, *_LISTS.values()))
         values = self._one_a_game(key, values) if key in _LISTS else [values] * self.num_envs
-        return [self._batch.opening(_LISTS.get(key, key), value) for value in values]
+        return [self._episodes.opening(_LISTS.get(key, key), value) for value in values]
 
     @property
     def np_random(self) -> np.random.Generator:
@@ -111,7 +112,7 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
     @np_random.setter
     def np_random(self, generator: np.random.Generator) -> None:
         self._np_random, self._np_random_seed = generator, -1
-        self._batch.seed_all(int(generator.integers(LAST_SEED, dtype=np.uint64)))
+        self._episodes.seed_all(int(generator.integers(LAST_SEED, dtype=np.uint64)))
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
@@ -125,7 +126,7 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         """
         if not isinstance(options, Mapping | None):
             raise InputError(f"options must be a dict, not {quoted(options)}")
-        batch, options = self._batch, dict(options or {})
+        episodes, options = self._episodes, dict(options or {})
         games = self._games_to_reset(options.pop("reset_mask", None))
         openings = self._chosen_openings(options)
         unstarted = games
@@ -135,17 +136,17 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
             for game in seeded:  # All are checked before any game changes.
                 stream_of(seeds[game])
             for game in seeded:
-                batch.seed_one(game, seeds[game])
+                episodes.seed_one(game, seeds[game])
             unstarted = np.setdiff1d(games, seeded)
         elif seed is not None:
-            batch.seed_all(seed, games)
+            episodes.seed_all(seed, games)
             super().reset(seed=int(seed))
         if openings is None:
-            batch.draw(unstarted)
+            episodes.draw(unstarted)
         else:
             for game in games.tolist():
-                batch.open(game, openings[game])
-        observations, masks = batch.show()
+                episodes.open(game, openings[game])
+        observations, masks = episodes.show()
         info = _marked({"action_mask": masks}, self._everywhere)
         if self._fixed:
             nowhere = ~self._everywhere
@@ -156,12 +157,12 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         return observations, info
 
     def _endings(self, step: Step, ended: Array) -> dict[str, Any]:
-        batch = self._batch
-        deals = batch.ended_numbers(ended)
-        if not (self._fixed or batch.is_numbered):
+        episodes = self._episodes
+        deals = episodes.ended_numbers(ended)
+        if not (self._fixed or episodes.is_numbered):
             deals = np.full(self.num_envs, None)
             for game in np.flatnonzero(ended).tolist():
-                deals[game] = batch.ended_deal(game)
+                deals[game] = episodes.ended_deal(game)
         ends = step.ends if self._fixed else _END_NAMES.take(step.ends)
         return {"is_success": step.ends == _WON, "end": ends, "deal": deals}
 
@@ -175,7 +176,7 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         if self._fixed or ended.any():
             last = self._endings(step, ended)
             if self._same_step:
-                masks = self._batch.last_masks(truncated)
+                masks = self._episodes.last_masks(truncated)
                 last["action_mask"] = masks.copy() if self._fixed else masks
                 last["illegal_action"] = step.illegal & ended
                 last = {"final_obs": step.last_observations, "final_info": _marked(last, ended)}
@@ -184,32 +185,32 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         """Take one action in each game: integers of shape (num_envs,)."""
-        step = self._batch.step(actions)
+        step = self._episodes.step(actions)
         ended, truncated = step.ends.astype(np.bool_), step.ends == _STEP_LIMIT
         info = self._info(step, ended, truncated)
         return step.observations, step.rewards, ended ^ truncated, truncated, info
 
     def action_masks(self) -> Array:
         """Booleans of shape (num_envs, 417)."""
-        return self._batch.show()[1].view(np.bool_)
+        return self._episodes.show()[1].view(np.bool_)
 
     def position(self, index: int) -> str:
         """One game's whole position, face-down cards included. Never give it to a player."""
-        return one_line(self._batch.layout(index))
+        return one_line(self._episodes.layout(index))
 
     def positions(self) -> PositionBatch:
         """A copy of the true games, each with its history. Never give it to a fair player."""
-        return self._batch.positions()
+        return self._episodes.positions()
 
     def render(self) -> Any:
         """One rendering for each game."""
         if self.render_mode is None:
             return None
-        return tuple(draw(self.render_mode, self._batch, game) for game in range(self.num_envs))
+        return tuple(draw(self.render_mode, self._episodes, game) for game in range(self.num_envs))
 
     def close_extras(self, **_: Any) -> None:
-        if hasattr(self, "_batch"):  # Gymnasium also closes an environment that was refused.
-            self._batch.close()
+        if hasattr(self, "_episodes"):  # Gymnasium also closes an environment that was refused.
+            self._episodes.device.close()
 
 
 def _marked(info: dict[str, Any], games: Array) -> dict[str, Any]:

@@ -24,8 +24,8 @@ from yukon_agents.support.limits import CEILING_STATES
 from yukon_env import Position, PositionBatch
 from yukon_env.compiled import Array
 from yukon_env.deal_lists import Chunk, Deals
-from yukon_env.engine import ENV_IDS, GIVE_UP, HouseRules, Rules
-from yukon_env.envs import ENDS, End, SolitaireEnv
+from yukon_env.engine import ENDS, ENV_IDS, GIVE_UP, End, HouseRules, Rules
+from yukon_env.envs import SolitaireEnv
 from yukon_env.errors import InputError, one_of, quoted
 
 # Format 2 adds the house rules, so a dataset that has none is written as format 1.

@@ -18,8 +18,7 @@ from yukon_agents.storage.results import as_lines, row_heading
 from yukon_agents.support.limits import CEILING_STATES
 from yukon_env.compiled import Array
 from yukon_env.deal_lists import DealList, DealNames, Deals, rules_for
-from yukon_env.engine import HouseRules
-from yukon_env.envs import End
+from yukon_env.engine import End, HouseRules
 from yukon_env.errors import whole_number
 from yukon_env.text import one_line
 

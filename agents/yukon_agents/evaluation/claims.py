@@ -10,8 +10,7 @@ from yukon_agents.evaluation.play import ILLEGAL, Played, replayed_ends
 from yukon_agents.players.recorded import ENDINGS, PLAYING, SOLVER, Game, game_of
 from yukon_agents.storage.results import Row, RowSettings, checked_row, opening_of, rules_of_row
 from yukon_env.deal_lists import deal_list
-from yukon_env.engine import Rules, layout_states
-from yukon_env.envs import End
+from yukon_env.engine import End, Rules, layout_states
 from yukon_env.errors import InputError
 from yukon_env.position import Position
 from yukon_env.text import DealName, json_rows, read_lines, span_of
@@ -100,7 +99,7 @@ class Claims:
 
     def _replay(self, some: list[tuple[str, Row, Position, Game]]) -> None:
         starts = layout_states(self._rules, [opening.layout() for _, _, opening, _ in some])
-        reached = replayed_ends(starts, Played.of([game for *_, game in some]).lines)
+        reached = replayed_ends(self._rules, starts, Played.of([game for *_, game in some]).lines)
         for (where, row, opening, game), end in zip(some, reached.tolist(), strict=True):
             claimed = ENDINGS.index(game.end)
             is_won = end == End.WON

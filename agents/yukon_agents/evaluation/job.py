@@ -17,8 +17,7 @@ from yukon_agents.players.recorded import Game
 from yukon_agents.storage.results import RowSettings
 from yukon_env.compiled import Array, stream_of
 from yukon_env.deal_lists import Chunk, DealNames
-from yukon_env.engine import Rules, layout_of
-from yukon_env.envs import End
+from yukon_env.engine import End, Rules, layout_of
 from yukon_env.errors import InputError, quoted, whole_number
 from yukon_env.solver import (
     RULES,

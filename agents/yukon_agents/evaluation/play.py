@@ -8,21 +8,17 @@ import numpy as np
 from yukon_agents.players.base import Player
 from yukon_agents.players.recorded import ENDINGS, Game
 from yukon_agents.players.resigning import resignations
-from yukon_env.compiled import Array, Vector, kernel, stack_array, stack_copy
+from yukon_env.compiled import Array, Vector, per_row
 from yukon_env.engine import (
     ACTIONS,
+    ENDS,
     GIVE_UP,
-    MAX_MOVES,
+    End,
+    Games,
     Rules,
-    State,
-    is_legal,
-    is_won,
-    legal_moves,
-    offer,
-    play,
-    remember,
+    try_move,
 )
-from yukon_env.envs import ENDS, STEP_LIMIT, Batch, End
+from yukon_env.envs import STEP_LIMIT, Episodes
 from yukon_env.errors import InputError, quoted
 from yukon_env.solver import Lines
 
@@ -64,30 +60,19 @@ class BadAnswerError(InputError):
     """A user's player returned what is not a move."""
 
 
-@kernel
-def _replay_each(starts: Vector[State], lines: Lines, ends: Vector[np.int8]) -> None:
-    history, moves = stack_array(STEP_LIMIT, np.int64), stack_array(MAX_MOVES, np.int16)
-    for game in range(len(starts)):
-        state, length = stack_copy(starts[game]), 0
-        for action in lines.actions[game, : lines.lengths[game]]:
-            if not is_legal(state, action):
-                ends[game] = ILLEGAL
-                break
-            length = remember(state, action, history, length)
-            play(state, action)
-        if ends[game]:
-            continue
-        offer(state, history[:length], moves)
-        if is_won(state):
-            ends[game] = End.WON
-        elif moves[0] == GIVE_UP:
-            ends[game] = End.REPETITION if legal_moves(state, moves) else End.STUCK
+@per_row
+def _replay(game: int, games: Games, lines: Lines, ends: Vector[np.int8]) -> None:
+    for action in lines.actions[game, : lines.lengths[game]]:
+        if not try_move(games, game, action, 1, True):
+            ends[game] = ILLEGAL
+            return
+    ends[game] = games.notes[game].end
 
 
-def replayed_ends(starts: Array, lines: Lines) -> Array:
+def replayed_ends(rules: Rules, starts: Array, lines: Lines) -> Array:
     """Where each line leads: to an `End`, to `ILLEGAL`, or to 0 if the game could go on."""
-    ends = np.zeros(len(starts), np.int8)
-    _replay_each(starts, lines, ends)
+    games, ends = Games.of(rules, starts.copy(), STEP_LIMIT), np.zeros(len(starts), np.int8)
+    _replay(games.size, games, lines, ends)
     return ends
 
 
@@ -122,7 +107,7 @@ def _checked(answer: Any, masks: Array, illegal_loses: bool) -> tuple[Array, Arr
 def turns(player: Player, referee: Referee, starts: Array, played: Played) -> Iterator[Array]:
     """Fill in `played`. After each move of the batch, give the games that it ended."""
     (rules, seed, resign, illegal_loses), size = referee, len(starts)
-    batch, games, (lengths, lines) = Batch(rules, size), np.arange(size), played.lines
+    batch, games, (lengths, lines) = Episodes(rules, size), np.arange(size), played.lines
     batch.start(games, starts)
     observations, masks = batch.show()
     player.reset(size, seed)
@@ -148,7 +133,7 @@ def turns(player: Player, referee: Referee, starts: Array, played: Played) -> It
         if len(games) < len(begun):
             yield begun[played.ends[begun] != 0]
     won = played.ends == End.WON
-    if (replayed_ends(starts[won], Lines(lengths[won], lines[won])) != End.WON).any():
+    if (replayed_ends(rules, starts[won], Lines(lengths[won], lines[won])) != End.WON).any():
         raise RuntimeError("a win does not replay; please report this")
 
 

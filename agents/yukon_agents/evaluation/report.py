@@ -24,7 +24,7 @@ from yukon_agents.players.recorded import ENDINGS
 from yukon_agents.storage.summaries import SolveSummary, Summary
 from yukon_env.compiled import Array
 from yukon_env.deal_lists import DealNames
-from yukon_env.envs import End
+from yukon_env.engine import End
 from yukon_env.solver import VERDICTS
 from yukon_env.text import DealName
 

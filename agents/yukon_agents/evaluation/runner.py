@@ -14,8 +14,7 @@ from yukon_agents.storage.results import Row, RowSettings, as_lines, row_heading
 from yukon_agents.support.interrupts import interruptibly
 from yukon_env.compiled import working_time
 from yukon_env.deal_lists import ROWS_FORMAT, Chunk, DealList
-from yukon_env.engine import layout_of
-from yukon_env.envs import End
+from yukon_env.engine import End, layout_of
 from yukon_env.solver import VERDICTS, Verdict
 from yukon_env.text import MOVE_NAMES, DealName, one_line
 

@@ -20,7 +20,7 @@ from yukon_agents.storage.results import Row, as_lines, is_opening, read_rows, r
 from yukon_agents.support.console import say
 from yukon_env.compiled import Array
 from yukon_env.deal_lists import DealList
-from yukon_env.envs import End
+from yukon_env.engine import End
 from yukon_env.errors import InputError, quoted
 from yukon_env.solver import VERDICTS
 
@@ -95,7 +95,7 @@ class StoredRows:
     def _require_real(self, matches: list[_Match], ends: Array) -> None:
         starts = self._deals.picked([match.deal for match in matches]).states(self._job.rules)
         played = Played.of([game_of(match.where, match.row) for match in matches])
-        reached = replayed_ends(starts, played.lines)
+        reached = replayed_ends(self._job.rules, starts, played.lines)
         for (where, deal, player, row), start, end in zip(matches, starts, reached, strict=True):
             if not is_opening(row, start):
                 raise self._different(f"its deal {row['deal']} has other cards than in `deals`")

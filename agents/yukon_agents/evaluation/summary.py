@@ -33,8 +33,7 @@ from yukon_agents.storage.summaries import (
 )
 from yukon_env.compiled import Array
 from yukon_env.deal_lists import DealNames
-from yukon_env.engine import DEAL_SETS, Rules, rules_of
-from yukon_env.envs import End
+from yukon_env.engine import DEAL_SETS, End, Rules, rules_of
 from yukon_env.solver import Verdict
 
 EXPERT_BANDS = {rules_of("russian"): Band(low=0.12, high=0.15)}

@@ -8,7 +8,6 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from yukon_agents.networks.encoders import encoded, module_inputs
 from yukon_agents.networks.passes import CompiledPasses
 from yukon_agents.storage.checkpoint import Arrays, Checkpoint, under
 from yukon_agents.storage.files import PathLike, as_path, replace_file
@@ -17,8 +16,8 @@ from yukon_agents.support.extras import require_extra
 from yukon_agents.support.isolation import torch_seeded
 from yukon_env import PositionBatch
 from yukon_env.compiled import Array
-from yukon_env.encodings import Views, shown_views
-from yukon_env.engine import ACTIONS, Rules
+from yukon_env.encodings import ENCODERS, as_inputs, given_games
+from yukon_env.engine import ACTIONS, Games, Rules
 from yukon_env.errors import InputError
 
 if TYPE_CHECKING:
@@ -76,14 +75,12 @@ class Network(ABC):
         """A new torch module with its weights."""
 
     @abstractmethod
-    def evaluate(self, views: Views) -> tuple[Array, Array]:
-        """A logit for each entry of `views.offered`, -inf for padding, and each game's value."""
+    def evaluate(self, games: Games) -> tuple[Array, Array]:
+        """A logit for each entry of `games.offered`, -inf for padding, and each game's value."""
 
-    def choose(self, views: Views) -> Array:
+    def choose(self, games: Games) -> Array:
         """The likeliest action in each game."""
-        actions: Array = views.offered[
-            np.arange(len(views.offered)), self.evaluate(views)[0].argmax(1)
-        ]
+        actions: Array = games.offered[np.arange(games.size), self.evaluate(games)[0].argmax(1)]
         return actions
 
     def predict(
@@ -95,12 +92,12 @@ class Network(ABC):
             observations: Shape (163,) or (games, 163). Or a `PositionBatch`, with no masks.
             masks: Shape (417,) or (games, 417).
         """
-        views, is_lone = shown_views(self.rules, observations, masks)
-        if not len(views.states):
+        games, is_lone = given_games(self.rules, observations, masks)
+        if not games.size:
             return Prediction(np.empty((0, ACTIONS), np.float32), np.empty(0, np.float32))
-        (scores, values), in_use = self.evaluate(views), views.in_use()
+        (scores, values), in_use = self.evaluate(games), games.in_use()
         probabilities = np.zeros((len(scores), ACTIONS), np.float32)
-        probabilities[in_use.nonzero()[0], views.offered[in_use]] = softmax(scores)[in_use]
+        probabilities[in_use.nonzero()[0], games.offered[in_use]] = softmax(scores)[in_use]
         if is_lone:
             return Prediction(probabilities[0], values[0])
         return Prediction(probabilities, values)
@@ -114,8 +111,8 @@ class Network(ABC):
             observations: Shape (games, 163), or (163,) for a batch of one. Or a `PositionBatch`.
             masks: Shape (games, 417), or (417,).
         """
-        views, _ = shown_views(self.rules, observations, masks)
-        return module_inputs(encoded(self.encoder, self.rules, views))
+        games, _ = given_games(self.rules, observations, masks)
+        return as_inputs(ENCODERS[self.encoder].read(self.rules, games))
 
     def to_torch(self) -> "nn.Module":
         """A copy of the network as a plain torch module, in evaluation mode.
@@ -140,7 +137,7 @@ class Network(ABC):
 
 
 def by_slot(in_use: Array, values: Array, padding: float = -np.inf) -> Array:
-    """Spread a value for each offered move over the shape of `Views.offered`."""
+    """Spread a value for each offered move over the shape of `Games.offered`."""
     table = np.full(in_use.shape, padding, np.float32)
     table[in_use] = values
     return table
@@ -178,10 +175,10 @@ class CompiledNetwork(Network):
             _THREAD.passes[self] = passes
         return _THREAD.passes[self]
 
-    def evaluate(self, views: Views) -> tuple[Array, Array]:
+    def evaluate(self, games: Games) -> tuple[Array, Array]:
         passes = self.passes()
-        scores, values = passes.forward(passes.read(views))
-        return by_slot(views.in_use(), scores), values
+        scores, values = passes.forward(passes.read(games))
+        return by_slot(games.in_use(), scores), values
 
 
 def sized_weights(weights: Arrays, shapes_of: Callable[[int, int], Shapes], fault: str) -> Arrays:

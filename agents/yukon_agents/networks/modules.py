@@ -8,7 +8,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from yukon_agents.networks.encoders import NO_ACTION
 from yukon_agents.networks.layers import (
     ROLES,
     add_embedding_gradients,
@@ -18,6 +17,7 @@ from yukon_agents.networks.layers import (
 from yukon_agents.networks.matrices import aligned_zeros
 from yukon_agents.storage.checkpoint import Arrays, prefixed, under
 from yukon_env.compiled import Array
+from yukon_env.encodings import NO_ACTION
 from yukon_env.engine import ACTIONS
 
 # Finite, so that a probability of zero times its logarithm is zero and not NaN.

@@ -10,8 +10,7 @@ import numpy as np
 from yukon_agents.networks.matrices import aligned_zeros
 from yukon_agents.networks.objective import FIGURES, Objective, Sample, logsumexp
 from yukon_env.compiled import Array, Vector, kernel
-from yukon_env.encodings import Views
-from yukon_env.engine import Rules
+from yukon_env.engine import Games, Rules
 
 _ALIGNMENT = 16
 Read = TypeVar("Read")
@@ -27,6 +26,13 @@ class Inputs(NamedTuple):
     def empty_outputs(self) -> tuple[Array, Array]:
         """Room for a score for each move, and a value for each position."""
         return np.empty(len(self.moves), np.float32), np.empty(len(self.positions), np.float32)
+
+
+def bounds_of(games: Games) -> Array:
+    """Where each game's moves begin in a list of them all, and then its length."""
+    bounds = np.zeros(games.size + 1, np.int64)
+    games.notes["count"].cumsum(out=bounds[1:])
+    return bounds
 
 
 def _laid_out(shapes: Sequence[tuple[int, ...]]) -> tuple[Array, list[Array]]:
@@ -58,10 +64,8 @@ def _draw(
 class Passes(ABC, Generic[Read]):
     """For one thread. `Read` is what the network reads of some positions and their moves."""
 
-    reads_observations = False  # or else only the states of its `Views`
-
     @abstractmethod
-    def read(self, views: Views) -> Read: ...
+    def read(self, games: Games) -> Read: ...
 
     @abstractmethod
     def joined(self, parts: Sequence[Read]) -> Read: ...
@@ -70,16 +74,16 @@ class Passes(ABC, Generic[Read]):
     def forward(self, inputs: Read) -> tuple[Array, Array]:
         """A score for each move, and a value for each position."""
 
-    def act(self, views: Views, inputs: Read, randoms: Array, samples: Array) -> None:
+    def act(self, games: Games, inputs: Read, randoms: Array, samples: Array) -> None:
         """Draw a move in each position, given a number from 0 to 1 for each.
 
         It fills in each sample's `slot`, `log_prob` and `value`.
         """
         scores, samples["value"] = self.forward(inputs)
-        _draw(scores, views.bounds(), randoms, samples)
+        _draw(scores, bounds_of(games), randoms, samples)
 
-    def values(self, views: Views) -> Array:
-        return self.forward(self.read(views))[1]
+    def values(self, games: Games) -> Array:
+        return self.forward(self.read(games))[1]
 
     @abstractmethod
     def backward(self, inputs: Read, samples: Array, picks: Array, objective: Objective) -> Array:

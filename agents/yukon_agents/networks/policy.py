@@ -3,21 +3,37 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+import numpy as np
 import torch
 from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
-from yukon_agents.networks.encoders import ENCODERS, NO_ACTION, encoded, module_inputs, trimmed
 from yukon_agents.networks.modules import NOT_OFFERED, by_action
 from yukon_agents.networks.soap import Soap
 from yukon_agents.storage.checkpoint import Arrays
-from yukon_env.encodings import OBSERVATION_SIZE, read_views, rules_in
-from yukon_env.engine import ACTIONS
+from yukon_env.encodings import (
+    ENCODERS,
+    NO_ACTION,
+    OBSERVATION_SIZE,
+    as_inputs,
+    read_games,
+    rules_in,
+)
+from yukon_env.engine import ACTIONS, Games, Rules
 from yukon_env.errors import InputError, one_of
 
 _PREFIX = "module."
+_BY_SLOT = ("actions", "features", "move_cards", "move_kinds")
+
+
+def encoded(encoder: str, rules: Rules, games: Games) -> Arrays:
+    """An encoder's arrays, with each slot's action also where its module takes masks instead."""
+    arrays = ENCODERS[encoder].read(rules, games)
+    if "actions" not in arrays:
+        arrays["actions"] = np.where(games.in_use(), games.offered, NO_ACTION)
+    return arrays
 
 
 def _drop_prefix(policy: nn.Module, state: dict[str, Any], prefix: str, _: Any) -> None:
@@ -103,9 +119,10 @@ class ModulePolicy(MaskableActorCriticPolicy):
 
     def tensors(self, arrays: Arrays) -> tuple[dict[str, Tensor], Tensor]:
         """The module's inputs, and each slot's action, from what `encoded` gave."""
-        arrays, device = trimmed(arrays), self.device
-        inputs = {k: torch.from_numpy(v).to(device) for k, v in module_inputs(arrays).items()}
-        return inputs, torch.tensor(arrays["actions"], dtype=torch.int64, device=device)
+        slots = np.count_nonzero((arrays["actions"] != NO_ACTION).any(axis=0))
+        used = {k: v[:, :slots] if k in _BY_SLOT else v for k, v in arrays.items()}
+        inputs = {k: torch.from_numpy(v).to(self.device) for k, v in as_inputs(used).items()}
+        return inputs, inputs.pop("actions") if "masks" in inputs else inputs["actions"].clone()
 
     def scores(self, inputs: dict[str, Tensor], actions: Tensor) -> tuple[Tensor, Tensor]:
         """A logit for each slot, and a value for each position."""
@@ -136,8 +153,8 @@ class ModulePolicy(MaskableActorCriticPolicy):
     def _encode(self, obs: Any, masks: Any) -> tuple[dict[str, Tensor], Tensor]:
         rules = rules_in(self.observation_space)
         given = ... if masks is None else torch.as_tensor(masks).numpy(force=True)
-        views = read_views(rules, obs.numpy(force=True), given)
-        return self.tensors(encoded(self.module.encoder, rules, views))
+        games = read_games(rules, obs.numpy(force=True), given)
+        return self.tensors(encoded(self.module.encoder, rules, games))
 
     def _evaluate(self, obs: Any, masks: Any) -> tuple[Tensor, Tensor, Tensor]:
         """Each slot's logit and action, and the values as Stable-Baselines3 shapes them."""

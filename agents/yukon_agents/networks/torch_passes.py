@@ -9,14 +9,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from yukon_agents.networks.encoders import NO_ACTION, encoded
 from yukon_agents.networks.objective import FIGURES, Objective
 from yukon_agents.networks.passes import Passes
-from yukon_agents.networks.policy import is_plain, log_probs_and_entropy
+from yukon_agents.networks.policy import encoded, is_plain, log_probs_and_entropy
 from yukon_agents.storage.checkpoint import Arrays
 from yukon_agents.support.isolation import torch_seeded
 from yukon_env.compiled import Array
-from yukon_env.encodings import Views, encode, rules_in
+from yukon_env.encodings import NO_ACTION, Shown, rules_in
+from yukon_env.engine import Games
 from yukon_env.errors import InputError
 
 
@@ -44,12 +44,12 @@ def _loss(
     ).detach()
 
 
-def is_pure(policy: Any, views: Views) -> bool:
+def is_pure(policy: Any, games: Games) -> bool:
     """Whether a pass draws no random number and changes no buffer, as dropout and batch norm do."""
     if not is_plain(policy) or policy.device.type != "cpu":
         return False
     inputs = policy.tensors(
-        encoded(policy.module.encoder, rules_in(policy.observation_space), views)
+        encoded(policy.module.encoder, rules_in(policy.observation_space), games)
     )
     with torch_seeded(0), torch.no_grad():
         before = [each.clone() for each in (*policy.buffers(), torch.get_rng_state())]
@@ -118,10 +118,9 @@ class ModulePasses(TorchPasses):
     def __init__(self, policy: Any, encoding: str, is_pure: bool, threads: int) -> None:
         super().__init__(policy, encoding, is_pure, threads)
         self._encoder = policy.module.encoder
-        self.reads_observations = self._encoder in ("observation", "one_hot")
 
-    def read(self, views: Views) -> Arrays:
-        return encoded(self._encoder, self._rules, views)
+    def read(self, games: Games) -> Arrays:
+        return encoded(self._encoder, self._rules, games)
 
     def forward(self, inputs: Arrays) -> tuple[Array, Array]:
         with self._turn(), torch.no_grad():
@@ -139,11 +138,9 @@ class ModulePasses(TorchPasses):
 class PolicyPasses(TorchPasses):
     """For any other policy, through the three methods that MaskablePPO itself calls."""
 
-    reads_observations = True
-
-    def read(self, views: Views) -> Arrays:
-        shown = encode(self._encoding, views)
-        choices = views.offered
+    def read(self, games: Games) -> Arrays:
+        shown = Shown.of(self._encoding, self._rules, games)
+        choices = games.offered.copy()
         if shown.actions is not None:
             choices = np.broadcast_to(np.arange(choices.shape[1], dtype=np.int16), choices.shape)
         return {"shown": shown.inputs, "masks": shown.masks, "choices": choices}
@@ -154,13 +151,13 @@ class PolicyPasses(TorchPasses):
             values = self._policy.predict_values(self._tensor(inputs["shown"]))
         return np.empty(0, np.float32), values.flatten().numpy(force=True)
 
-    def act(self, views: Views, inputs: Arrays, randoms: Array, samples: Array) -> None:
+    def act(self, games: Games, inputs: Arrays, randoms: Array, samples: Array) -> None:
         with self._turn(), torch.no_grad():
             drawn = self._policy(self._tensor(inputs["shown"]), action_masks=inputs["masks"])
         actions, samples["value"], samples["log_prob"] = (
             t.flatten().numpy(force=True) for t in drawn
         )
-        is_chosen = (inputs["choices"] == actions[:, None]) & views.in_use()
+        is_chosen = (inputs["choices"] == actions[:, None]) & games.in_use()
         if not is_chosen.any(axis=1).all():
             raise InputError("the policy chose an action outside its mask")
         samples["slot"] = is_chosen.argmax(axis=1)

@@ -5,9 +5,9 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from yukon_env.compiled import Array, Matrix, Vector, kernel, stream_of
-from yukon_env.encodings import Views, fingerprint, read_views
-from yukon_env.engine import Rules
+from yukon_env.compiled import Array, Matrix, Vector, per_row, scramble, stream_of
+from yukon_env.encodings import checked_observations, read_games
+from yukon_env.engine import Games, Rules
 from yukon_env.envs import MAX_GAMES
 from yukon_env.errors import InputError, as_array, whole_number
 
@@ -42,16 +42,18 @@ class Player(Protocol):
         """
 
 
-@kernel
+@per_row
 def _absorb(
-    observations: Matrix[np.uint8], games: Vector[np.int64], streams: Vector[np.int64]
+    row: int, observations: Matrix[np.uint8], numbers: Vector[np.int64], streams: Vector[np.int64]
 ) -> None:
-    for row in range(len(games)):
-        streams[games[row]] = fingerprint(observations[row], streams[games[row]])
+    stream = streams[numbers[row]]
+    for value in observations[row]:
+        stream = scramble(stream ^ value)
+    streams[numbers[row]] = stream
 
 
 class BuiltInPlayer(ABC):
-    """A `Player` that works on checked views, with a random stream for each game."""
+    """A `Player` that rebuilds the games from their observations. Each has a random stream."""
 
     effort: int | None = None
 
@@ -64,19 +66,19 @@ class BuiltInPlayer(ABC):
         self._streams = np.full(whole_number("games", games, 1, MAX_GAMES), seed, np.int64)
 
     def act(self, observations: Array, masks: Array, games: Array) -> Array:
-        views, games = read_views(self.rules, observations, masks), as_array("games", games)
-        count = len(self._streams)
-        if games.shape != (len(views.states),) or games.dtype.kind not in "iu":
+        seen, numbers = checked_observations(observations), as_array("games", games)
+        batch, count = read_games(self.rules, seen, masks), len(self._streams)
+        if numbers.shape != (batch.size,) or numbers.dtype.kind not in "iu":
             raise InputError("games must hold one whole number for each observation")
-        if ((games < 0) | (games >= count)).any():
+        if ((numbers < 0) | (numbers >= count)).any():
             raise InputError(f"games must be from 0 to {count - 1}; call reset() for more games")
-        games = games.astype(np.int64)
+        numbers = numbers.astype(np.int64)
         # Chance comes from the seed and what a game has shown, never from its place in a batch.
-        _absorb(views.observations, games, self._streams)
-        actions = np.empty(len(games), np.int64)
-        self._choose(views, games, self._streams[games], actions)
+        _absorb(batch.size, seen, numbers, self._streams)
+        actions = np.empty(batch.size, np.int64)
+        self._choose(batch, numbers, self._streams[numbers], actions)
         return actions
 
     @abstractmethod
-    def _choose(self, views: Views, games: Array, streams: Array, actions: Array) -> None:
-        """Fill in `actions`."""
+    def _choose(self, games: Games, numbers: Array, streams: Array, actions: Array) -> None:
+        """Fill in `actions`. `numbers` says which of the games of `reset` each row is."""

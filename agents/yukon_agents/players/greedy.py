@@ -5,19 +5,18 @@ import numpy as np
 from yukon_agents.players.base import BuiltInPlayer
 from yukon_env.compiled import (
     Array,
-    Matrix,
     Vector,
     helper,
     inline,
-    kernel,
+    per_row,
     scramble,
 )
-from yukon_env.encodings import Views, offered_count
 from yukon_env.engine import (
     CHILDREN,
     FOUNDATION,
     GIVE_UP,
     GROUND,
+    Games,
     State,
     card_of,
     destination_of,
@@ -50,26 +49,23 @@ def _appeal(state: State, action: int) -> int:
 @helper
 def greedy_move(state: State, offered: Array, stream: int) -> int:
     best, best_score = GIVE_UP, -1
-    for action in offered[: offered_count(offered)]:
+    for action in offered:
         score = _appeal(state, action) << 16 | scramble(stream ^ action) & 0xFFFF
         if score > best_score:
             best, best_score = action, score
     return best
 
 
-@kernel
+@per_row
 def _choose_greedily(
-    states: Vector[State],
-    offered: Matrix[np.int16],
-    streams: Vector[np.int64],
-    actions: Vector[np.int64],
+    row: int, games: Games, streams: Vector[np.int64], actions: Vector[np.int64]
 ) -> None:
-    for row in range(len(actions)):
-        actions[row] = greedy_move(states[row], offered[row], streams[row])
+    offered = games.offered[row, : games.notes[row].count]
+    actions[row] = greedy_move(games.states[row], offered, streams[row])
 
 
 class GreedyPlayer(BuiltInPlayer):
     """In order: turn a card, go home safely, uncover a use, build down, go home, build up."""
 
-    def _choose(self, views: Views, games: Array, streams: Array, actions: Array) -> None:
-        _choose_greedily(views.states, views.offered, streams, actions)
+    def _choose(self, games: Games, numbers: Array, streams: Array, actions: Array) -> None:
+        _choose_greedily(games.size, games, streams, actions)

@@ -17,7 +17,7 @@ from yukon_agents.players.base import Player
 from yukon_agents.support.isolation import own_torch_threads, torch_seeded
 from yukon_agents.support.user_code import blaming, import_from_here, import_named
 from yukon_env.compiled import Array
-from yukon_env.encodings import encode, encoding_of, read_views
+from yukon_env.encodings import Shown, encoder_of, read_games
 from yukon_env.engine import Rules
 from yukon_env.errors import InputError, quoted
 
@@ -84,7 +84,7 @@ class ModelPlayer:
         self._policy, self._rules = getattr(model, "policy", model), rules
         if "action_masks" not in inspect.signature(self._policy.predict).parameters:
             raise InputError(f"{name} takes no action masks; train it with MaskablePPO")
-        encoding = encoding_of(rules, model.observation_space, model.action_space)
+        encoding = encoder_of(rules, model.observation_space, model.action_space)
         if encoding is None:
             raise InputError(f"{name} was trained on other observations or actions than these")
         self._encoding, self._normalizer = encoding, None
@@ -103,7 +103,7 @@ class ModelPlayer:
         pass
 
     def act(self, observations: Array, masks: Array, games: Array) -> Array:
-        shown = encode(self._encoding, read_views(self._rules, observations, masks))
+        shown = Shown.of(self._encoding, self._rules, read_games(self._rules, observations, masks))
         inputs = self._normalizer.normalize_obs(shown.inputs) if self._normalizer else shown.inputs
         training = self._policy.training
         choices = self._policy.predict(inputs, deterministic=True, action_masks=shown.masks)[0]

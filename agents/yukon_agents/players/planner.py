@@ -3,7 +3,7 @@
 from yukon_agents.networks.planner import PlannerNetwork
 from yukon_agents.players.planning import DRAWS, FollowingPlayer, Lookahead, line_to, line_to_a_win
 from yukon_env.compiled import Array
-from yukon_env.encodings import Views
+from yukon_env.engine import Games
 
 DEFAULT_EFFORT = 600
 
@@ -20,10 +20,10 @@ class PlannerPlayer(FollowingPlayer):
         draws = 0 if self.network.evaluates_afterstates else DRAWS
         return Lookahead(self.network.guide(), self.effort, draws, self.network.rolls_out)
 
-    def _plan(self, views: Views, row: int, stream: int, line: Array) -> tuple[int, bool]:
-        state, search = views.states[row], self.lookahead()
-        length, undecided = line_to_a_win(state, views.unseen[row], search.solver, line)
+    def _plan(self, game: Games, stream: int, line: Array) -> tuple[int, bool]:
+        state, search = game.states[0], self.lookahead()
+        length, undecided = line_to_a_win(state, game.notes["unseen"][0], search.solver, line)
         if length or not state["face_down"].any():
             return length, undecided
-        leaf = search.choose(state, views.offered[row], stream)
+        leaf = search.choose(state, game.moves(0), stream)
         return line_to(leaf, search.tree, line), undecided

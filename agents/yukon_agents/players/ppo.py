@@ -10,28 +10,28 @@ from yukon_env.compiled import (
     Matrix,
     Vector,
     draw_below,
-    kernel,
+    per_row,
     scramble,
 )
-from yukon_env.encodings import Views, offered_count
+from yukon_env.engine import Games
 
 _STEPS = 2**30
 
 
-@kernel
+@per_row
 def _sample(
+    row: int,
+    games: Games,
     probabilities: Matrix[np.float32],
-    offered: Matrix[np.int16],
     streams: Vector[np.int64],
     salt: int,
     actions: Vector[np.int64],
 ) -> None:
-    for row in range(len(actions)):
-        left = draw_below(scramble(streams[row] ^ scramble(salt)), _STEPS)[1] / _STEPS
-        slot, last = 0, offered_count(offered[row]) - 1
-        while slot < last and left >= probabilities[row, slot]:
-            left, slot = left - probabilities[row, slot], slot + 1
-        actions[row] = offered[row, slot]
+    left = draw_below(scramble(streams[row] ^ scramble(salt)), _STEPS)[1] / _STEPS
+    slot, last = 0, games.notes[row].count - 1
+    while slot < last and left >= probabilities[row, slot]:
+        left, slot = left - probabilities[row, slot], slot + 1
+    actions[row] = games.offered[row, slot]
 
 
 class PolicyPlayer(BuiltInPlayer):
@@ -41,9 +41,9 @@ class PolicyPlayer(BuiltInPlayer):
         super().__init__(network.rules)
         self.network, self._sample = network, sample
 
-    def _choose(self, views: Views, games: Array, streams: Array, actions: Array) -> None:
+    def _choose(self, games: Games, numbers: Array, streams: Array, actions: Array) -> None:
         if self._sample is None:
-            actions[:] = self.network.choose(views)
+            actions[:] = self.network.choose(games)
         else:
-            probabilities = softmax(self.network.evaluate(views)[0]).astype(np.float32)
-            _sample(probabilities, views.offered, streams, self._sample, actions)
+            probabilities = softmax(self.network.evaluate(games)[0]).astype(np.float32)
+            _sample(games.size, games, probabilities, streams, self._sample, actions)

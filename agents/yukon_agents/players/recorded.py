@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from yukon_agents.storage.results import Row, opening_of, read_rows, rules_of_row
 from yukon_agents.support.console import say
-from yukon_env.engine import DEAL_SETS, Rules
-from yukon_env.envs import ENDS, STEP_LIMIT
+from yukon_env.engine import DEAL_SETS, ENDS, Rules
+from yukon_env.envs import STEP_LIMIT
 from yukon_env.errors import InputError
 from yukon_env.position import Position
 from yukon_env.text import DealName, parse_move

@@ -11,7 +11,7 @@ from yukon_agents.players.planning import values_of
 from yukon_agents.storage.checkpoint import load_checkpoint, shipped_path
 from yukon_agents.storage.parts import UserCode
 from yukon_env.compiled import Array
-from yukon_env.encodings import read_views
+from yukon_env.encodings import read_games
 from yukon_env.engine import Rules, rules_of
 from yukon_env.errors import InputError
 
@@ -32,7 +32,7 @@ def win_chances(
 ) -> Array:
     """By a planner's network: by default the reference one."""
     guide = (network or reference_planner(rules.game)).guide()
-    return values_of(read_views(rules, observations, masks).states, guide)
+    return values_of(read_games(rules, observations, masks).states, guide)
 
 
 def resignations(

@@ -21,8 +21,7 @@ from yukon_env.compiled import (
     kernel,
     stack_array,
 )
-from yukon_env.encodings import Views
-from yukon_env.engine import State
+from yukon_env.engine import Games, State
 from yukon_env.solver import Workspace, new_workspace
 
 DEFAULT_EFFORT = 10_000
@@ -72,7 +71,7 @@ def _plan(
 class SearchPlayer(FollowingPlayer):
     """Chooses among the nearest ways to turn a card by how many shuffles each one wins."""
 
-    def _plan(self, views: Views, row: int, stream: int, line: Array) -> tuple[int, bool]:
+    def _plan(self, game: Games, stream: int, line: Array) -> tuple[int, bool]:
         work = new_tree(max(self.effort, _TREE_STATES)), new_workspace(5 * self.effort)
-        state, unseen = views.states[row : row + 1], views.unseen[row]
-        return _plan(state, unseen, views.offered[row], stream, self.effort, *work, line)
+        unseen = game.notes["unseen"][0]
+        return _plan(game.states, unseen, game.moves(0), stream, self.effort, *work, line)

@@ -11,7 +11,7 @@ import numpy as np
 
 from yukon_agents.players.outside import counted
 from yukon_env.compiled import Array
-from yukon_env.encodings import read_views
+from yukon_env.encodings import read_games
 from yukon_env.engine import GIVE_UP, Rules, layout_of
 from yukon_env.errors import InputError, quoted, whole_number
 from yukon_env.text import instructions, question, read_reply
@@ -104,8 +104,13 @@ class TextPlayer:
         """An action for each row, as in `Player.act`: 416 to resign, or -1 for no usable reply."""
         if self._rules is None:
             raise InputError("a TextPlayer needs a game: pass it to evaluate or to load_player")
-        views = read_views(self._rules, observations, masks)
-        rows = ([self._rules] * len(games), views.states, views.offered, games)
+        batch = read_games(self._rules, observations, masks)
+        rows = (
+            [self._rules] * batch.size,
+            batch.states,
+            map(batch.moves, range(batch.size)),
+            games,
+        )
         if min(self.concurrency, len(games)) <= 1:
             return np.array(list(map(self._choose, *rows)), np.int64)
         with futures.ThreadPoolExecutor(self.concurrency) as pool:

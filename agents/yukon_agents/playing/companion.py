@@ -20,8 +20,7 @@ from yukon_agents.players.recorded import game_of
 from yukon_agents.storage.results import Row, opening_of, row_heading
 from yukon_agents.support.interrupts import ctrl_c_held_back
 from yukon_env.compiled import report_compiling
-from yukon_env.engine import Layout, Rules
-from yukon_env.envs import End
+from yukon_env.engine import End, Layout, Rules
 from yukon_env.errors import WorkError
 from yukon_env.position import Position
 

@@ -12,7 +12,7 @@ from typing import Any
 from yukon_agents.storage import parsers
 from yukon_agents.storage.parsers import choice, code_or, optional, real, whole
 from yukon_agents.support.user_code import is_import_name
-from yukon_env.encodings import ENCODINGS
+from yukon_env.encodings import SPACE_ENCODERS
 from yukon_env.engine import GAMES, MODES, HouseRules, Rules, rules_of
 from yukon_env.errors import InputError, unknown
 
@@ -102,7 +102,9 @@ class PPOSettings(Settings):
         "moves", code_or(parsers.policy), "moves, hybrid, graph, flat or module:name"
     )
     policy_kwargs: str | None = _setting(None, optional(parsers.kwargs), "your policy's, as JSON")
-    encoding: str | None = _setting(None, optional(choice(*ENCODINGS)), "what your policy is shown")
+    encoding: str | None = _setting(
+        None, optional(choice(*SPACE_ENCODERS)), "what your policy is shown"
+    )
     critic: str | None = _setting(None, _CODE, "a value network that sees every card")
     callback: str | None = _setting(None, _CODE, "a callback of Stable-Baselines3")
     reward: str = _setting(

@@ -18,8 +18,9 @@ from yukon_agents.support.user_code import blaming
 from yukon_agents.training.model import Model
 from yukon_agents.vec_env import SolitaireVecEnv
 from yukon_env.compiled import Array
-from yukon_env.encodings import Encoded, encode, read_views
-from yukon_env.envs import End, Step
+from yukon_env.encodings import Shown, read_games
+from yukon_env.engine import End
+from yukon_env.envs import Step
 from yukon_env.errors import InputError, quoted
 
 
@@ -80,9 +81,9 @@ class Audience:
         self._tell("init_callback", model)
         self._tell("on_training_start", self._locals, {})
 
-    def _shown(self, observations: Array, masks: Array) -> Callable[[], Encoded]:
+    def _shown(self, observations: Array, masks: Array) -> Callable[[], Shown]:
         rules, encoding = self._games.batch.rules, self._games.encoding
-        return lambda: encode(encoding, read_views(rules, observations.copy(), masks))
+        return lambda: Shown.of(encoding, rules, read_games(rules, observations, masks))
 
     def on_rollout_start(self) -> None:
         self._model.rollout_buffer.reset()

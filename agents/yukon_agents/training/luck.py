@@ -18,57 +18,56 @@ from yukon_env.compiled import (
     kernel,
     stack_copy,
 )
-from yukon_env.encodings import Views, observed, offer_opening_moves
-from yukon_env.engine import GIVE_UP, STATE, Rules, card_of, exchange, play, turns_a_card
+from yukon_env.engine import (
+    GIVE_UP,
+    Games,
+    card_of,
+    exchange,
+    play,
+    review,
+    turns_a_card,
+)
 
 _STREAMS = 2.0**53
 
 
 @kernel
 def _turn_others(
-    views: Views,
+    games: Games,
     actions: Vector[np.int64],
     streams: Vector[np.int64],
     most: int,
-    others: Views,
+    others: Games,
     owners: Vector[np.int64],
 ) -> int:
     count = 0
     for game in range(len(actions)):
-        state, action, stream = views.states[game], actions[game], streams[game]
+        state, action, stream = games.states[game], actions[game], streams[game]
         if action == GIVE_UP or not turns_a_card(state, card_of(action)):
             continue
         after, turned = stack_copy(state), state.below[card_of(action)]
         play(after, action)
-        left = views.unseen[game] & ~(1 << turned)
+        left = games.notes[game].unseen & ~(1 << turned)
         for _ in range(min(most, bit_count(left))):
             stream, card = draw_card(left, stream)
             left ^= 1 << card
             exchange(after, turned, card, others.states[count])
-            offer_opening_moves(others.states[count], others.offered[count])
-            owners[count], others.unseen[count] = game, views.unseen[game] ^ 1 << card
-            count += 1
+            review(others, count, 0, 1)  # No card is unseen in thoughtful mode, so this is not it.
+            owners[count], count = game, count + 1
     return count
 
 
 def other_outcomes(
-    passes: Passes[Any], views: Views, actions: Array, randoms: Array, most: int, rules: Rules
+    passes: Passes[Any], games: Games, actions: Array, randoms: Array, most: int
 ) -> tuple[Array, Array]:
     """In each game, try up to `most` other cards in place of the one that its action turns.
 
     Returns how many were tried, and the sum of the values after them.
     """
-    games, room = len(actions), most * len(actions)
-    others = Views(
-        views.observations[:0],
-        np.empty(room, STATE),
-        np.empty(room, np.int64),
-        np.empty((room, views.offered.shape[1]), np.int16),
-    )
+    size, room = len(actions), most * len(actions)
+    others = Games.empty(room, games.offered.shape[1])
     owners, streams = np.empty(room, np.int64), (randoms * _STREAMS).astype(np.int64)
-    count = _turn_others(views, actions, streams, most, others, owners)
-    others, owners = Views(*(array[:count] for array in others)), owners[:count]
-    if passes.reads_observations:
-        others = others._replace(observations=observed(others.states, rules.thoughtful))
+    count = _turn_others(games, actions, streams, most, others, owners)
+    others, owners = others.part(slice(count)), owners[:count]
     values = passes.values(others) * (others.offered[:, 0] != GIVE_UP) if count else None
-    return np.bincount(owners, minlength=games), np.bincount(owners, values, games)
+    return np.bincount(owners, minlength=size), np.bincount(owners, values, size)

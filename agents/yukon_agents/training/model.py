@@ -15,7 +15,7 @@ from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.logger import KVWriter, Logger, TensorBoardOutputFormat
 
 from yukon_env.compiled import Array
-from yukon_env.encodings import Encoded
+from yukon_env.encodings import Shown
 
 
 class _Recorder(KVWriter):
@@ -46,7 +46,7 @@ class _Recorder(KVWriter):
 
 
 class _Buffer(MaskableRolloutBuffer):
-    shown: list[Callable[[], Encoded]]  # at each step
+    shown: list[Callable[[], Shown]]  # at each step
 
     def reset(self) -> None:
         RolloutBuffer.reset(self)
@@ -71,7 +71,7 @@ class Model(MaskablePPO):
     """It saves as a stock MaskablePPO, with nothing of the run in the file."""
 
     rollout_buffer: _Buffer
-    last_shown: Callable[[], Encoded] | None = None
+    last_shown: Callable[[], Shown] | None = None
 
     def _setup_model(self) -> None:
         self.rollout_buffer_class = _Buffer

@@ -22,7 +22,7 @@ from yukon_agents.training.learner import Round, torch_restore, torch_snapshot
 from yukon_agents.training.planner_loss import learn
 from yukon_agents.training.replay import Replay
 from yukon_agents.training.replicas import CompiledReplicas
-from yukon_agents.training.self_play import Games, draw_deals, play_out
+from yukon_agents.training.self_play import Played, draw_deals, play_out
 from yukon_env.compiled import Array
 from yukon_env.deal_lists import DealList
 from yukon_env.engine import empty_pool
@@ -86,7 +86,7 @@ class PlannerLearner:
     def _replicas(self) -> CompiledReplicas:
         return CompiledReplicas(self._model, self._passes)
 
-    def _play(self, deals: Array, stream: int, thread: int) -> list[Games]:
+    def _play(self, deals: Array, stream: int, thread: int) -> list[Played]:
         """The games are the same on any number of threads."""
         settings, games = self._settings, range(len(deals))[self._parts[thread]]
         search = Lookahead(self._guides[thread], settings.effort)
@@ -105,7 +105,7 @@ class PlannerLearner:
         deals = draw_deals(settings.rules, self._pool, stream, settings.envs)
         parts = self._team.map(partial(self._play, deals, stream), range(len(self._parts)))
         samples, states, wins = zip(*(game for part in parts for game in part), strict=True)
-        games = Games(np.concatenate(samples), np.concatenate(states), sum(wins))
+        games = Played(np.concatenate(samples), np.concatenate(states), sum(wins))
         count, played = len(games.samples), time.perf_counter()
         self._idle_games = 0 if count else self._idle_games + settings.envs
         if self._idle_games >= _MOST_IDLE_GAMES:
@@ -128,7 +128,7 @@ class PlannerLearner:
         passes.all_gradients /= len(batch)
         return loss
 
-    def _fit(self, games: Games, learning_rate: float, random: np.random.RandomState) -> float:
+    def _fit(self, games: Played, learning_rate: float, random: np.random.RandomState) -> float:
         settings, count, loss = self._settings, len(games.samples), 0.0
         self._optimizer.param_groups[0]["lr"] = learning_rate
         self._replay.add(games.samples, games.states)

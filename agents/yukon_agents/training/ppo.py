@@ -122,10 +122,10 @@ class PPOLearner:
     def _new_round(self) -> PPORound:
         """Only here do networks differ: ours are compiled on a CPU, and the rest use torch."""
         settings, batch = self._settings, self.games.batch
-        views, kind = batch.views(batch.show()[0]), network_class(self.network)
+        games, kind = batch.games, network_class(self.network)
         compiled = issubclass(kind, CompiledNetwork) and settings.device == "cpu"
         pure = [
-            (compiled and not n) or is_pure(each, views) for n, each in enumerate(self._policies)
+            (compiled and not n) or is_pure(each, games) for n, each in enumerate(self._policies)
         ]
         count = min(settings.threads, settings.envs // _FEWEST_GAMES_A_THREAD) if all(pure) else 1
         parts = even_slices(settings.envs, max(count, 1))
@@ -182,14 +182,14 @@ class PPOLearner:
 
     def snapshot(self) -> Arrays:
         batch, (actor, *critics) = self.games.batch, self._policies
-        remembered = batch.episodes["remembered"]
+        games, remembered = batch.games, batch.games.notes["remembered"].copy()
         # What lies past a game's own keys is left from earlier games, which a resumed run lacks.
-        in_use = np.arange(remembered.max()) < remembered[:, None]
+        in_use = np.arange(games.longest) < remembered[:, None]
         snapshot = {
             **torch_snapshot(actor, actor.optimizer),
-            **prefixed("states", fields_of(batch.states)),
-            **prefixed("episodes", fields_of(batch.episodes)),
-            "histories": batch.histories[:, : remembered.max()] * in_use,
+            **prefixed("states", fields_of(games.states)),
+            **prefixed("episodes", fields_of(batch.records) | {"remembered": remembered}),
+            "histories": games.histories[:, : games.longest] * in_use,
             "returns": self.games.returns.copy(),
         }
         for critic in critics:
@@ -201,10 +201,13 @@ class PPOLearner:
         torch_restore(actor, actor.optimizer, snapshot)
         for critic in critics:
             torch_restore(critic, critic.optimizer, under("critic", snapshot))
-        restore_fields(batch.states, under("states", snapshot))
-        batch.states["rules"] = batch.rules.code  # A stored code may be another release's.
-        restore_fields(batch.episodes, under("episodes", snapshot))
-        batch.histories[:, : snapshot["histories"].shape[1]] = snapshot["histories"]
+        games = batch.games
+        restore_fields(games.states, under("states", snapshot))
+        games.states["rules"] = batch.rules.code  # A stored code may be another release's.
+        restore_fields(batch.records, under("episodes", snapshot))
+        games.notes["remembered"] = snapshot["episodes/remembered"]
+        games.histories[:, : snapshot["histories"].shape[1]] = snapshot["histories"]
+        games.review(batch.rules)
         self.games.returns[:] = snapshot.get("returns", 0)
         self.games.show(*batch.show())
         self.model.num_timesteps = steps

@@ -23,7 +23,8 @@ from yukon_agents.training.replicas import CompiledReplicas, TorchReplicas
 from yukon_agents.training.rollouts import Rollout
 from yukon_agents.vec_env import SolitaireVecEnv
 from yukon_env.compiled import Array
-from yukon_env.envs import End, Step
+from yukon_env.engine import End
+from yukon_env.envs import Step
 
 
 class Trainee(NamedTuple):
@@ -69,8 +70,8 @@ class PPORound:
         # A callback looks at the games after each step. Otherwise the threads need not meet.
         stride = 1 if audience else model.n_steps
         for first in range(0, model.n_steps, stride):
-            steps, lengths = range(first, first + stride), games.batch.episodes["steps"] + 1
-            self._team.map(methodcaller("play", steps, observations, randoms), self.rollouts)
+            steps, lengths = range(first, first + stride), games.batch.records["steps"] + 1
+            self._team.map(methodcaller("play", steps, randoms), self.rollouts)
             for number in steps:
                 step = self._step(number)
                 actions = _joined([rollout.actions[number] for rollout in self.rollouts])
@@ -137,8 +138,8 @@ class PPORound:
             update_learning_rate(policy.optimizer, rate)
         for rollout in self.rollouts:
             for trail in rollout.trails:
-                trail.samples["advantage"] = buffer.advantages[:, rollout.games]
-                trail.samples["target"] = buffer.returns[:, rollout.games]
+                trail.samples["advantage"] = buffer.advantages[:, rollout.rows]
+                trail.samples["target"] = buffer.returns[:, rollout.rows]
         for _ in range(model.n_epochs):
             last, is_far = self._epoch(random)
             batches += last

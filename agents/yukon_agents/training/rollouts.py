@@ -9,8 +9,8 @@ from yukon_agents.networks.objective import SAMPLE, Objective
 from yukon_agents.networks.passes import Passes
 from yukon_agents.training.luck import other_outcomes
 from yukon_env.compiled import Array
-from yukon_env.encodings import Views, observed, read_views
-from yukon_env.envs import Batch, End, Step
+from yukon_env.engine import End, Games
+from yukon_env.envs import Episodes, Step
 
 
 class Trail:
@@ -21,15 +21,15 @@ class Trail:
         self.last_values = np.zeros(games, np.float32)
         self._read: list[Any] = []
 
-    def act(self, step: int, views: Views, randoms: Array) -> float:
+    def act(self, step: int, games: Games, randoms: Array) -> float:
         """Returns the seconds that the forward pass took."""
-        self._read[step:] = [self.passes.read(views)]
+        self._read[step:] = [self.passes.read(games)]
         started = time.perf_counter()
-        self.passes.act(views, self._read[step], randoms, self.samples[step])
+        self.passes.act(games, self._read[step], randoms, self.samples[step])
         return time.perf_counter() - started
 
-    def end(self, views: Views) -> None:
-        self.last_values = self.passes.values(views)
+    def end(self, games: Games) -> None:
+        self.last_values = self.passes.values(games)
         self._inputs, self._read = self.passes.joined(self._read), []
 
     def backward(self, picks: Array, objective: Objective) -> Array:
@@ -37,16 +37,16 @@ class Trail:
 
 
 class Rollout:
-    """Its arrays have a row for each step, and a column for each of its `games`.
+    """Its arrays have a row for each step, and a column for each game of its `rows`.
 
     The first of its `trails` is the actor's. A second is a critic's, which sees every card.
     """
 
     def __init__(
-        self, batch: Batch, games: slice, passes: list[Passes[Any]], steps: int, draws: int
+        self, episodes: Episodes, rows: slice, passes: list[Passes[Any]], steps: int, draws: int
     ) -> None:
-        self.games, self._batch, self._draws = games, batch.part(games), draws
-        shape = (steps, self._batch.size)
+        self.rows, self._episodes, self._draws = rows, episodes.part(rows), draws
+        shape = (steps, self._episodes.size)
         self.trails = [Trail(each, *shape) for each in passes]
         self.actor, self.actions = self.trails[0], np.zeros(shape, np.int64)
         self.cut_off_values = np.zeros(shape, np.float32)  # where a game reached the step limit
@@ -54,38 +54,33 @@ class Rollout:
         self.steps: list[Step] = []
         self.inference_seconds = 0.0
 
-    def play(self, steps: range, observations: Array, randoms: Array) -> None:
-        """From these `observations`. `randoms[0]` draws the moves, and `randoms[1]` other cards."""
-        batch, actor, shown = self._batch, self.actor, observations[self.games]
-        batch.started = True
+    def play(self, steps: range, randoms: Array) -> None:
+        """`randoms[0]` draws the moves, and `randoms[1]` other cards."""
+        self._episodes.started, actor, games = True, self.actor, self._episodes.games
         for step in steps:
-            views, own = batch.views(shown), randoms[:, step, self.games].copy()
-            self.inference_seconds += actor.act(step, views, own[0])
+            own = randoms[:, step, self.rows].copy()
+            self.inference_seconds += actor.act(step, games, own[0])
             for critic in self.trails[1:]:
-                self.inference_seconds += critic.act(step, _all_shown(views), own[0])
+                self.inference_seconds += critic.act(step, _all_shown(games), own[0])
             slots = actor.samples["slot"][step]
-            self.actions[step] = views.offered[np.arange(len(slots)), slots]
+            self.actions[step] = games.offered[np.arange(len(slots)), slots]
             if self._draws > 1:
                 self._other_counts[step], self._other_values[step] = other_outcomes(
-                    actor.passes, views, self.actions[step], own[1], self._draws - 1, batch.rules
+                    actor.passes, games, self.actions[step], own[1], self._draws - 1
                 )
-            shown = self._step(step)
+            self._step(step)
         if steps.stop == len(self.actions):
-            actor.end(views := batch.views(shown))
+            actor.end(games)
             for critic in self.trails[1:]:
-                critic.end(_all_shown(views))
+                critic.end(_all_shown(games))
 
-    def _step(self, step: int) -> Array:
-        batch = self._batch
-        self.steps[step:] = [result := batch.step(self.actions[step])]
+    def _step(self, step: int) -> None:
+        self.steps[step:] = [result := self._episodes.step(self.actions[step])]
         self.cut_off_values[step] = 0
-        # The game has been dealt again by now, so even with a critic the actor values its end.
-        if (cut := result.ends == End.STEP_LIMIT.value).any():
-            last = read_views(
-                batch.rules, result.last_observations[cut], batch.last_masks(cut)[cut]
-            )
+        # Even with a critic, the actor values a game that is cut off.
+        if len(cut := np.flatnonzero(result.ends == End.STEP_LIMIT.value)):
+            last = self._episodes.last.copied(cut)
             self.cut_off_values[step, cut] = self.actor.passes.values(last)
-        return result.observations
 
     @property
     def luck(self) -> Array:
@@ -98,13 +93,14 @@ class Rollout:
 
     def learn(self, steps: Array, games: Array, objectives: list[Objective]) -> Array:
         """Each trail's gradient and figures, on the samples of a minibatch from these games."""
-        own = (games >= self.games.start) & (games < self.games.stop)
-        picks = np.sort((steps * self._batch.size + games - self.games.start)[own])
+        own = (games >= self.rows.start) & (games < self.rows.stop)
+        picks = np.sort((steps * self._episodes.size + games - self.rows.start)[own])
         pairs = zip(self.trails, objectives, strict=False)
         return np.array([trail.backward(picks, objective) for trail, objective in pairs])
 
 
-def _all_shown(views: Views) -> Views:
-    """As in thoughtful mode. A batch's views hold the true cards."""
-    observations, unseen = observed(views.states, True), np.zeros_like(views.unseen)
-    return views._replace(observations=observations, unseen=unseen)
+def _all_shown(games: Games) -> Games:
+    """As in thoughtful mode. The games of episodes hold the true cards."""
+    notes = games.notes.copy()
+    notes["unseen"] = 0
+    return games._replace(notes=notes)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from yukon_agents.players.planning import Lookahead, outcomes_of, values_of
-from yukon_env.compiled import Array, Matrix, Vector, kernel
-from yukon_env.engine import STATE, Rules, State, draw_deal, next_in_stream
+from yukon_env.compiled import Array, Vector, kernel
+from yukon_env.engine import STATE, Pool, Rules, State, draw_deal, next_in_stream
 
 RIVALS = 3  # counting the chosen leaf, which comes first
 SAMPLE = np.dtype(
@@ -23,7 +23,7 @@ SAMPLE = np.dtype(
 )
 
 
-class Games(NamedTuple):
+class Played(NamedTuple):
     samples: Array
     states: Array  # (samples, RIVALS + 1): the rivals, and last the position on the way
     wins: int
@@ -35,17 +35,16 @@ def _draw_each(
     rules: int,
     face_down: int,
     stream: int,
-    runs: Matrix[np.int64],
-    layouts: Matrix[np.int8],
+    pool: Pool,
 ) -> None:
     for game in range(len(states)):
         stream, drawn = next_in_stream(stream)
-        draw_deal(states[game], rules, face_down, drawn, runs, layouts)
+        draw_deal(states[game], rules, face_down, drawn, pool)
 
 
-def draw_deals(rules: Rules, pool: tuple[Array, Array], stream: int, count: int) -> Array:
+def draw_deals(rules: Rules, pool: Pool, stream: int, count: int) -> Array:
     states = np.zeros(count, STATE)
-    _draw_each(states, rules.code, rules.face_down, stream, *pool)
+    _draw_each(states, rules.code, rules.face_down, stream, pool)
     return states
 
 
@@ -73,7 +72,7 @@ def _next_rivals(leaf: int, search: Lookahead, rng: np.random.Generator) -> Arra
     return outcomes_of(leaves, search.unseen, np.array([turned]))[:, 0]
 
 
-def play_out(deal: Array, search: Lookahead, trace: float, rng: np.random.Generator) -> Games:
+def play_out(deal: Array, search: Lookahead, trace: float, rng: np.random.Generator) -> Played:
     """Play the one state of `deal`. A game in which no card turns teaches nothing."""
     most = int(deal["face_down"].sum()) + 1
     samples, states, rivals = np.zeros(most, SAMPLE), np.zeros((most, RIVALS + 1), STATE), deal
@@ -95,4 +94,4 @@ def play_out(deal: Array, search: Lookahead, trace: float, rng: np.random.Genera
     for index in reversed(range(count)):
         samples["outcome"][index] = searched[index] + trace * td_error
         td_error = samples["outcome"][index] - values[index]
-    return Games(samples[:count], states[:count], int(searched[turn] == 1))
+    return Played(samples[:count], states[:count], int(searched[turn] == 1))

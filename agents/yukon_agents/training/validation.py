@@ -17,7 +17,7 @@ from yukon_agents.support.threads import Team, even_slices
 from yukon_agents.support.user_code import is_import_name
 from yukon_env.compiled import Array
 from yukon_env.deal_lists import DealList, deal_list
-from yukon_env.envs import End
+from yukon_env.engine import End
 from yukon_env.solver import Verdict, solve_states
 
 _SCREENING_STATES = 300

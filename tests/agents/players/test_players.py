@@ -13,8 +13,7 @@ from yukon_agents.storage.checkpoint import load_checkpoint, shipped_path
 from yukon_agents.storage.recipes import read_settings
 from yukon_agents.storage.settings import settings_of
 from yukon_env import InputError, Position
-from yukon_env.engine import numbered_states, rules_of
-from yukon_env.envs import End
+from yukon_env.engine import End, numbered_states, rules_of
 from yukon_env.solver import Verdict, solve_states
 
 every_player = pytest.mark.parametrize("name", FAIR_PLAYERS)
@@ -56,7 +55,7 @@ def test_the_planners_search_does_not_read_a_face_down_card(game):
     for deal in range(20):
         position, results = wandered(game, deal, deal % 12), set()
         for seed in range(3):
-            leaf = search.explore(position.resample(seed)._state[0])
+            leaf = search.explore(position.resample(seed).known_state()[0])
             results.add((leaf, *search.tree.values[search.leaves()]))
         assert len(results) == 1
         found += leaf > 0

@@ -13,7 +13,7 @@ from yukon_env import Position
 def searched(position):
     """The planner's search, and its first three leaves."""
     search = load_player("planner", position.game).lookahead()
-    search.explore(position._state[0])
+    search.explore(position.known_state()[0])
     return search, search.tree.states[search.leaves()[:3]]
 
 

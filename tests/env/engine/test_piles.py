@@ -33,7 +33,7 @@ def test_the_relatives_of_a_set_are_those_of_its_cards(game, house):
     rules, rng = rules_of(game, **house), np.random.default_rng(0)
     fits = [(card, top) for card in range(52) for top in range(52) if rules.goes_on(card, top)]
     for deal in range(50):
-        state = Position.deal(game, deal, **house)._state[0]
+        state = Position.deal(game, deal, **house).known_state()[0]
         pile, depth = state["pile"], state["depth"]
         chosen = np.flatnonzero(rng.random(53) < deal / 49).tolist()  # 52 is the ground.
         pairs = [(card, top) for card, top in fits if top in chosen]

@@ -8,8 +8,8 @@ from yukon_agents.storage.checkpoint import Checkpoint
 from yukon_agents.storage.parts import UserCode
 from yukon_agents.support.isolation import torch_seeded
 from yukon_env.compiled import Array
-from yukon_env.encodings import Views, spaces_of
-from yukon_env.engine import Rules
+from yukon_env.encodings import spaces_of
+from yukon_env.engine import Games, Rules
 from yukon_env.errors import InputError
 
 if TYPE_CHECKING:
@@ -42,14 +42,14 @@ class CustomNetwork(Network):
         module: nn.Module = copy.deepcopy(self._form.module())
         return module
 
-    def evaluate(self, views: Views) -> tuple[Array, Array]:
-        evaluated: tuple[Array, Array] = self._form.evaluate(self.encoding, views)
+    def evaluate(self, games: Games) -> tuple[Array, Array]:
+        evaluated: tuple[Array, Array] = self._form.evaluate(self.encoding, games)
         return evaluated
 
-    def choose(self, views: Views) -> Array:
+    def choose(self, games: Games) -> Array:
         if self._form.is_plain:
-            return super().choose(views)
-        actions: Array = self._form.choose(self.encoding, views)
+            return super().choose(games)
+        actions: Array = self._form.choose(self.encoding, games)
         return actions
 
 

@@ -9,13 +9,13 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from torch import Tensor, nn
 
 from yukon_agents.networks.base import by_slot
-from yukon_agents.networks.encoders import encoded
 from yukon_agents.networks.modules import NOT_OFFERED, by_action
-from yukon_agents.networks.policy import ModulePolicy, is_plain
+from yukon_agents.networks.policy import ModulePolicy, encoded, is_plain
 from yukon_agents.storage.checkpoint import Arrays, prefixed, under
 from yukon_agents.storage.parts import UserCode
 from yukon_env.compiled import Array
-from yukon_env.encodings import Views, encode, rules_in
+from yukon_env.encodings import Shown, rules_in
+from yukon_env.engine import Games
 from yukon_env.errors import InputError
 
 _USUAL_PARTS = ("forward", "_get_action_dist_from_latent")
@@ -73,7 +73,7 @@ class AnyPolicy:
 
     def __init__(self, policy: MaskableActorCriticPolicy) -> None:
         self._policy: Any = policy
-        self.is_plain = is_plain(policy)
+        self._rules, self.is_plain = rules_in(policy.observation_space), is_plain(policy)
 
     def module(self) -> nn.Module:
         kind, stock = type(self._policy), MaskableActorCriticPolicy
@@ -96,24 +96,24 @@ class AnyPolicy:
         self._policy.set_training_mode(False)
 
     @torch.no_grad()
-    def choose(self, encoding: str, views: Views) -> Array:
-        shown = encode(encoding, views)
+    def choose(self, encoding: str, games: Games) -> Array:
+        shown = Shown.of(encoding, self._rules, games)
         inputs = torch.as_tensor(shown.inputs)
         return shown.decode(self._policy(inputs, True, action_masks=shown.masks)[0].numpy())
 
     @torch.no_grad()
-    def evaluate(self, encoding: str, views: Views) -> tuple[Array, Array]:
-        in_use, policy = views.in_use(), self._policy
+    def evaluate(self, encoding: str, games: Games) -> tuple[Array, Array]:
+        in_use, policy = games.in_use(), self._policy
         if self.is_plain:
-            arrays = encoded(policy.module.encoder, rules_in(policy.observation_space), views)
+            arrays = encoded(policy.module.encoder, self._rules, games)
             scores, values = policy.scores(*policy.tensors(arrays))
             return by_slot(in_use, scores.numpy()[in_use[:, : scores.shape[1]]]), values.numpy()
-        shown = encode(encoding, views)
-        games, slots = in_use.nonzero()
-        actions = views.offered[in_use] if shown.actions is None else slots
+        shown = Shown.of(encoding, self._rules, games)
+        rows, slots = in_use.nonzero()
+        actions = games.offered[in_use] if shown.actions is None else slots
         values, log_probs, _ = self._policy.evaluate_actions(
-            torch.as_tensor(shown.inputs[games]),
+            torch.as_tensor(shown.inputs[rows]),
             torch.as_tensor(actions).long(),
-            action_masks=torch.as_tensor(shown.masks[games]),
+            action_masks=torch.as_tensor(shown.masks[rows]),
         )
         return by_slot(in_use, log_probs.numpy()), values.numpy().ravel()[slots == 0]

@@ -9,8 +9,8 @@ from yukon_agents.networks.dense import Layer, checked_layers
 from yukon_agents.storage.checkpoint import Checkpoint, under
 from yukon_agents.storage.parts import UserCode
 from yukon_env.compiled import Array, Matrix, kernel
-from yukon_env.encodings import OBSERVATION_SIZE, Views, spaces_of
-from yukon_env.engine import ACTIONS, Rules
+from yukon_env.encodings import OBSERVATION_SIZE, observed, spaces_of
+from yukon_env.engine import ACTIONS, Games, Rules
 
 if TYPE_CHECKING:
     from torch import nn
@@ -29,8 +29,8 @@ def _accumulate(
                     outputs[row, target] += value * weight[source, target]
 
 
-def _outputs(layers: list[Layer], views: Views) -> Array:
-    outputs = views.observations.astype(np.float32)
+def _outputs(layers: list[Layer], observations: Array) -> Array:
+    outputs = observations.astype(np.float32)
     for weight, bias in layers:
         inputs, outputs = np.maximum(outputs, 0), np.tile(bias, (len(outputs), 1))
         _accumulate(inputs, weight, outputs)
@@ -67,10 +67,11 @@ class FlatNetwork(Network):
         policy.adopt(self._arrays)
         return PolicyModule(policy)
 
-    def evaluate(self, views: Views) -> tuple[Array, Array]:
-        scores = np.take_along_axis(_outputs(self._actor, views), views.offered, axis=1)
-        values = _outputs(self._critic, views)[:, 0] if self._critic else scores[:, 0] * np.nan
-        return np.where(views.in_use(), scores, -np.inf), values
+    def evaluate(self, games: Games) -> tuple[Array, Array]:
+        seen, in_use = observed(games, masks=False)[0], games.in_use()
+        scores = np.take_along_axis(_outputs(self._actor, seen), games.offered * in_use, axis=1)
+        values = _outputs(self._critic, seen)[:, 0] if self._critic else scores[:, 0] * np.nan
+        return np.where(in_use, scores, -np.inf), values
 
 
 NETWORK = FlatNetwork

@@ -25,57 +25,39 @@ from yukon_agents.networks.matrices import (
     scale,
 )
 from yukon_agents.networks.objective import Objective, Sample, loss_backward
-from yukon_agents.networks.passes import CompiledPasses, Inputs
+from yukon_agents.networks.passes import CompiledPasses, Inputs, bounds_of
 from yukon_agents.networks.perceptron import Perceptron, backward, forward
-from yukon_env.compiled import Array, Array3, Matrix, Struct, Vector, helper, kernel
-from yukon_env.encodings import Views
+from yukon_env.compiled import Array, Array3, Matrix, Struct, Vector, helper, kernel, per_row
 from yukon_env.encodings.graph import (
-    FIXED_LINKS,
-    KIND,
+    MOVE_CARDS,
     TABLES,
     index_cards,
     link_cards,
-    neighbours_of,
+    link_roles,
     read_move,
 )
-from yukon_env.engine import CARDS, Rules
+from yukon_env.engine import CARDS, Games, Rules
 
-
-def link_roles(rules: Rules) -> list[int]:
-    """For each link, which of a layer's five blocks of weights reads it."""
-    return [0, 1, 2, 3, 4] if rules.same_suit else [0, 1, 2, 3, 3, 4, 4]
+_KIND = MOVE_CARDS  # The column of a move that follows its cards.
 
 
 class GraphInputs(NamedTuple):
-    """`Inputs`, with the types that `read_graph` gives them."""
+    """`Inputs`, with their types."""
 
     bounds: Vector[np.int64]
     positions: Array3[np.int16]
     moves: Matrix[np.int8]
 
 
-@kernel
-def _read_each(views: Views, neighbours: Matrix[np.int64], out: GraphInputs) -> None:
-    for game in range(len(views.states)):
-        state, unseen, first = views.states[game], views.unseen[game], out.bounds[game]
-        index_cards(state, unseen, neighbours, out.positions[game])
-        link_cards(state, unseen, neighbours, out.positions[game, :, TABLES:])
-        for slot in range(out.bounds[game + 1] - first):
-            read_move(state, unseen, views.offered[game, slot], out.moves[first + slot])
-
-
-def read_graph(rules: Rules, views: Views) -> Inputs:
-    """For each card, its rows of the embeddings and then its linked cards.
-
-    For each move: the card, the one that it leaves, the one that it lands on, and the move's kind.
-    The card that moves stands in for a missing one.
-    """
-    neighbours, bounds = neighbours_of(rules.same_suit), views.bounds()
-    columns = TABLES + FIXED_LINKS + neighbours.shape[1]
-    positions = np.empty((len(views.states), CARDS, columns), np.int16)
-    inputs = Inputs(bounds, positions, np.empty((bounds[-1], KIND + 1), np.int8))
-    _read_each(views, neighbours, GraphInputs(*inputs))
-    return inputs
+@per_row
+def _read(game: int, games: Games, out: GraphInputs) -> None:
+    """For each card, its rows of the embeddings and then its linked cards."""
+    state, note = games.states[game], games.notes[game]
+    index_cards(state, note.unseen, out.positions[game])
+    link_cards(state, note.unseen, out.positions[game, :, TABLES:])
+    for slot in range(note.count):
+        move = out.moves[out.bounds[game] + slot]
+        move[_KIND] = read_move(state, note.unseen, games.offered[game, slot], move)
 
 
 class _Weights(Struct):
@@ -103,7 +85,7 @@ def _forward_one(net: _Net, position: Matrix[np.int16], moves: Matrix[np.int8]) 
     embed(position[:, :TABLES], net.weights.embeddings, net.cards[0])
     for card in range(CARDS):
         for slot in range(net.links.shape[1]):
-            net.links[card, slot] = position[card, TABLES + 1 + slot]
+            net.links[card, slot] = position[card, TABLES + slot]
     for layer in range(len(net.layers)):
         fill_with_zeros(net.layers[layer].added)
         add_to_rows(net.layers[layer].added, net.weights.layer_biases[layer])
@@ -114,10 +96,10 @@ def _forward_one(net: _Net, position: Matrix[np.int16], moves: Matrix[np.int8]) 
     add_rows(mean, net.cards[-1])
     scale(mean, 1 / CARDS)
     fill_with_zeros(rows)
-    pick(net.cards[-1], moves[:, :KIND], rows)
+    pick(net.cards[-1], moves[:, :MOVE_CARDS], rows)
     for move in range(len(moves)):
-        add_vector(rows[move, KIND * width :], mean, width)
-        add_vector(rows[move, KIND * width :], net.weights.kinds[moves[move, KIND]], width)
+        add_vector(rows[move, MOVE_CARDS * width :], mean, width)
+        add_vector(rows[move, MOVE_CARDS * width :], net.weights.kinds[moves[move, _KIND]], width)
     forward(net.scorer, len(moves))
     forward(net.critic, 1)
 
@@ -133,10 +115,12 @@ def _backward_one(net: _Net, position: Array, moves: Array) -> None:
         net.cards.shape[2],
     )
     fill_with_zeros(net.grad_cards)
-    pick_backward(net.grad_cards, moves[:, :KIND], grad_rows)
+    pick_backward(net.grad_cards, moves[:, :MOVE_CARDS], grad_rows)
     for move in range(len(moves)):
-        add_vector(grad_mean, grad_rows[move, KIND * width :], width)
-        add_vector(net.gradients.kinds[moves[move, KIND]], grad_rows[move, KIND * width :], width)
+        add_vector(grad_mean, grad_rows[move, MOVE_CARDS * width :], width)
+        add_vector(
+            net.gradients.kinds[moves[move, _KIND]], grad_rows[move, MOVE_CARDS * width :], width
+        )
     scale(grad_mean, 1 / CARDS)
     add_to_rows(net.grad_cards, grad_mean)
 
@@ -182,7 +166,7 @@ class GraphPasses(CompiledPasses):
 
     def __init__(self, shapes: Sequence[tuple[int, ...]], rules: Rules) -> None:
         super().__init__(shapes, rules)
-        roles = link_roles(rules)[1:]
+        roles = link_roles(rules)
         weights, gradients = _Weights(*self.weights[:4]), _Weights(*self.gradients[:4])
         layers, width = weights.layer_biases.shape
         cards = aligned_zeros(layers + 1, CARDS, width)
@@ -197,8 +181,12 @@ class GraphPasses(CompiledPasses):
             aligned_zeros(CARDS, width),
         )
 
-    def read(self, views: Views) -> Inputs:
-        return read_graph(self.rules, views)
+    def read(self, games: Games) -> Inputs:
+        bounds, columns = bounds_of(games), TABLES + self._net.links.shape[1]
+        positions = np.empty((games.size, CARDS, columns), np.int16)
+        inputs = Inputs(bounds, positions, np.empty((bounds[-1], _KIND + 1), np.int8))
+        _read(games.size, games, GraphInputs(*inputs))
+        return inputs
 
     def forward(self, inputs: Inputs) -> tuple[Array, Array]:
         scores, values = inputs.empty_outputs()

@@ -21,10 +21,9 @@ from yukon_agents.networks.hybrid.layers import (
 from yukon_agents.networks.layers import link_layers, transpose
 from yukon_agents.networks.matrices import aligned_zeros
 from yukon_agents.networks.objective import Objective, Sample, loss_backward
-from yukon_agents.networks.passes import CompiledPasses, Inputs
+from yukon_agents.networks.passes import CompiledPasses, Inputs, bounds_of
 from yukon_agents.networks.perceptron import Perceptron
-from yukon_env.compiled import Array, Matrix, Vector, inline, kernel
-from yukon_env.encodings import Views
+from yukon_env.compiled import Array, Matrix, Vector, inline, kernel, per_row
 from yukon_env.encodings.hybrid import (
     FEATURES,
     GROUPS,
@@ -34,20 +33,23 @@ from yukon_env.encodings.hybrid import (
     PositionRow,
     read_position,
 )
-from yukon_env.engine import CARDS, GIVE_UP, Rules
+from yukon_env.engine import CARDS, Games, Rules
 
 _OWN = len(dataclasses.fields(Weights))
 _CRITIC, _SCORER = slice(_OWN, _OWN + 4), slice(_OWN + 4, None)
 
 
-@kernel
-def _read_each(
-    views: Views, bounds: Vector[np.int64], positions: Vector[PositionRow], moves: Matrix[np.int8]
+@per_row
+def _read(
+    game: int,
+    games: Games,
+    bounds: Vector[np.int64],
+    positions: Vector[PositionRow],
+    moves: Matrix[np.int8],
 ) -> None:
-    for game in range(len(views.states)):
-        own = moves[bounds[game] : bounds[game + 1]]
-        actions = views.offered[game, : len(own)]
-        read_position(views.states[game], views.unseen[game], actions, positions[game], own)
+    own = moves[bounds[game] : bounds[game + 1]]
+    actions = games.offered[game, : len(own)]
+    read_position(games.states[game], games.notes[game].unseen, actions, positions[game], own, own)
 
 
 def new_moves(count: int) -> Array:
@@ -59,15 +61,10 @@ def records(positions: Array) -> Array:
     return positions.view(POSITION)[:, 0]
 
 
-def read_hybrid(views: Views) -> Inputs:
-    bounds = views.bounds()
-    inputs = Inputs(
-        bounds,
-        np.zeros((len(views.states), POSITION.itemsize // 2), np.int16),
-        new_moves(bounds[-1]),
-    )
-    _read_each(views, bounds, records(inputs.positions), inputs.moves)
-    return inputs
+def _inputs(games: Games, bounds: Array) -> Inputs:
+    positions = np.zeros((games.size, POSITION.itemsize // 2), np.int16)
+    _read(games.size, games, bounds, records(positions), moves := new_moves(bounds[-1]))
+    return Inputs(bounds, positions, moves)
 
 
 @inline
@@ -148,8 +145,8 @@ class HybridPasses(CompiledPasses):
         )
         self._into = Gradients(gradients, _memory(0, width), transposed)
 
-    def read(self, views: Views) -> Inputs:
-        return read_hybrid(views)
+    def read(self, games: Games) -> Inputs:
+        return _inputs(games, bounds_of(games))
 
     def forward(self, inputs: Inputs) -> tuple[Array, Array]:
         bounds, positions, moves = inputs
@@ -157,9 +154,9 @@ class HybridPasses(CompiledPasses):
         _forward(self.net, bounds, records(positions), moves, scores, values)
         return scores, values
 
-    def values(self, views: Views) -> Array:
+    def values(self, games: Games) -> Array:
         """No value depends on the moves, so none is described."""
-        return super().values(views._replace(offered=np.full_like(views.offered, GIVE_UP)))
+        return self.forward(_inputs(games, np.zeros(games.size + 1, np.int64)))[1]
 
     def prepare(self) -> Gradients:
         """Call this after the weights change, for the argument of a backward pass."""

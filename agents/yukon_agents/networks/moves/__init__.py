@@ -10,8 +10,8 @@ from yukon_agents.networks.moves.passes import MovesPasses
 from yukon_agents.storage.checkpoint import Checkpoint, under
 from yukon_agents.storage.parts import UserCode
 from yukon_env.compiled import Array
-from yukon_env.encodings import FEATURE_SIZES, MOVE_FEATURES, Views
-from yukon_env.engine import Rules
+from yukon_env.encodings import FEATURE_SIZES, MOVE_FEATURES
+from yukon_env.engine import Games, Rules
 
 
 class MovesNetwork(CompiledNetwork):
@@ -39,8 +39,8 @@ class MovesNetwork(CompiledNetwork):
     def _sizes(self) -> dict[str, Any]:
         return {"width": [len(bias) for bias in self._weights[1:-2:2]]}
 
-    def evaluate(self, views: Views) -> tuple[Array, Array]:
-        scores, values = super().evaluate(views)
+    def evaluate(self, games: Games) -> tuple[Array, Array]:
+        scores, values = super().evaluate(games)
         return scores, values if self._has_values else np.full_like(values, np.nan)
 
 

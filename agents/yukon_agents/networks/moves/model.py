@@ -9,12 +9,11 @@ import torch
 from torch import Tensor, nn
 
 from yukon_agents.networks.dense import adopt_into, exported
-from yukon_agents.networks.encoders import NO_ACTION
 from yukon_agents.networks.modules import NOT_OFFERED, OfferedMoves, by_action
 from yukon_agents.networks.policy import ModulePolicy
 from yukon_agents.storage.checkpoint import Arrays, prefixed, under
 from yukon_env.compiled import Array
-from yukon_env.encodings import FEATURE_SIZES, OBSERVATION_SIZE, rules_in
+from yukon_env.encodings import FEATURE_SIZES, NO_ACTION, OBSERVATION_SIZE, rules_in
 from yukon_env.errors import InputError
 
 

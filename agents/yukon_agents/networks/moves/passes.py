@@ -7,17 +7,22 @@ import numpy as np
 
 from yukon_agents.networks.layers import transpose
 from yukon_agents.networks.objective import Objective, Sample, logsumexp, loss_backward
-from yukon_agents.networks.passes import CompiledPasses, Inputs
+from yukon_agents.networks.passes import CompiledPasses, Inputs, bounds_of
 from yukon_agents.networks.perceptron import Perceptron, backward, forward
-from yukon_env.compiled import Array, Matrix, Vector, helper, inline, kernel
-from yukon_env.encodings import FEATURE_SIZES, Views, describe_offered
-from yukon_env.engine import Rules
+from yukon_env.compiled import Array, Matrix, Vector, helper, inline, kernel, per_row
+from yukon_env.encodings import FEATURE_SIZES, describe_moves
+from yukon_env.engine import Games, Rules
 
 _SCORE, _Q_VALUE = range(2)
 _SCALES = 1 / FEATURE_SIZES
 _FEATURES = len(FEATURE_SIZES)
 # Enough positions for long matrix products, and few enough to stay in the nearest cache.
 _BLOCK = 16
+
+
+@per_row
+def _read(game: int, games: Games, bounds: Vector[np.int64], features: Matrix[np.int8]) -> None:
+    describe_moves(games, game, features[bounds[game] :])
 
 
 @helper
@@ -94,9 +99,10 @@ class MovesPasses(CompiledPasses):
         super().__init__(shapes, rules)
         self._net = Perceptron.on(self.weights, self.gradients, _BLOCK * rules.max_moves)
 
-    def read(self, views: Views) -> Inputs:
-        bounds, features = describe_offered(views)
-        return Inputs(bounds, np.empty((len(views.states), 0), np.int8), features)
+    def read(self, games: Games) -> Inputs:
+        bounds = bounds_of(games)
+        _read(games.size, games, bounds, features := np.zeros((bounds[-1], _FEATURES), np.int8))
+        return Inputs(bounds, np.empty((games.size, 0), np.int8), features)
 
     def forward(self, inputs: Inputs) -> tuple[Array, Array]:
         scores, values = inputs.empty_outputs()

@@ -12,23 +12,17 @@ from yukon_agents.networks.planner.guide import Guide, evaluate
 from yukon_agents.networks.planner.weights import stored_policy, value_and_policy
 from yukon_agents.storage.checkpoint import Checkpoint, prefixed, under
 from yukon_agents.storage.parts import UserCode
-from yukon_env.compiled import Array, Matrix, Vector, kernel
-from yukon_env.encodings import Views, offered_count
+from yukon_env.compiled import Array, Matrix, Vector, kernel, per_row
 from yukon_env.encodings.hybrid import POSITION
-from yukon_env.engine import Rules, State, face_down_cards
+from yukon_env.engine import Games, Rules, State, face_down_cards
 
 
-@kernel
+@per_row
 def _evaluate_each(
-    states: Vector[State],
-    offered: Matrix[np.int16],
-    guide: Guide,
-    scores: Matrix[np.float32],
-    values: Vector[np.float32],
+    game: int, games: Games, guide: Guide, scores: Matrix[np.float32], values: Vector[np.float32]
 ) -> None:
-    for game in range(len(states)):
-        state, actions = states[game], offered[game, : offered_count(offered[game])]
-        values[game] = evaluate(state, face_down_cards(state), actions, guide, scores[game])
+    state, actions = games.states[game], games.offered[game, : games.notes[game].count]
+    values[game] = evaluate(state, face_down_cards(state), actions, guide, scores[game])
 
 
 def guide_on(passes: HybridPasses, *policy: HybridPasses) -> Guide:
@@ -65,10 +59,10 @@ class PlannerNetwork(HybridNetwork):
     def guide(self) -> Guide:
         return guide_on(*(each.passes() for each in (self, *self._policy)))
 
-    def evaluate(self, views: Views) -> tuple[Array, Array]:
-        scores = np.full(views.offered.shape, -np.inf, np.float32)
+    def evaluate(self, games: Games) -> tuple[Array, Array]:
+        scores = np.full(games.offered.shape, -np.inf, np.float32)
         values = np.empty(len(scores), np.float32)
-        _evaluate_each(views.states, views.offered, self.guide(), scores, values)
+        _evaluate_each(games.size, games, self.guide(), scores, values)
         return scores, values
 
 

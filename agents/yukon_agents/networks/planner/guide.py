@@ -27,7 +27,7 @@ def evaluate(
     A chance is 0 only where the game is lost wherever the `unseen` cards lie.
     """
     position, moves = guide.positions[0], guide.moves[: len(actions)]
-    read_position(state, unseen, actions, position, moves)
+    read_position(state, unseen, actions, position, moves, moves)
     is_apart = len(guide.policy) > 0 and len(moves) > 1  # A lone move needs no score.
     policy = guide.policy[0] if is_apart else guide.net
     forward(policy, position, moves)

@@ -8,9 +8,17 @@ import numpy as np
 from yukon_agents.players.base import BuiltInPlayer
 from yukon_agents.players.greedy import greedy_move
 from yukon_agents.players.planning.tree import Tree
-from yukon_env.compiled import Array, Matrix, Vector, bit_count, kernel
-from yukon_env.encodings import Views, offered_count
-from yukon_env.engine import GIVE_UP, Rules, State, card_of, key_after, turns_a_card
+from yukon_env.compiled import Array, Vector, bit_count, kernel, per_row
+from yukon_env.engine import (
+    GIVE_UP,
+    Games,
+    Rules,
+    State,
+    card_of,
+    is_offered,
+    key_after,
+    turns_a_card,
+)
 from yukon_env.errors import whole_number
 from yukon_env.solver import Verdict, Workspace, search, shorten
 
@@ -61,30 +69,29 @@ def line_to_a_win(
     return length, False
 
 
-@kernel
+@per_row
 def _follow(
-    states: Vector[State],
-    offered: Matrix[np.int16],
+    row: int,
+    games: Games,
     streams: Vector[np.int64],
-    games: Vector[np.int64],
+    numbers: Vector[np.int64],
     plans: Vector[Annotated[Any, _PLAN]],
     actions: Vector[np.int64],
 ) -> None:
-    """Take the next move of each game's plan, for the rows that have no action yet."""
-    for row in range(len(games)):
-        state, plan = states[row], plans[games[row]]
-        if actions[row] != _NEEDS_A_PLAN or plan.expected != state.key:
-            continue
-        if plan.length == 0:
-            actions[row] = greedy_move(state, offered[row], streams[row])
-        elif plan.done < plan.length:
-            for action in offered[row, : offered_count(offered[row])]:
-                if action == plan.line[plan.done]:
-                    actions[row] = action
-            plan.done += 1
-        action = actions[row]
-        if not 0 <= action < GIVE_UP:
-            continue
+    """Take the next move of the game's plan, if it has no action yet."""
+    state, plan = games.states[row], plans[numbers[row]]
+    if actions[row] != _NEEDS_A_PLAN or plan.expected != state.key:
+        return
+    if plan.length == 0:
+        actions[row] = greedy_move(
+            state, games.offered[row, : games.notes[row].count], streams[row]
+        )
+    elif plan.done < plan.length:
+        if is_offered(games, row, plan.line[plan.done]):
+            actions[row] = plan.line[plan.done]
+        plan.done += 1
+    action = actions[row]
+    if 0 <= action < GIVE_UP:
         expires = plan.length == 0 and (plan.undecided or turns_a_card(state, card_of(action)))
         plan.expected = 0 if expires else key_after(state, action)
 
@@ -106,22 +113,24 @@ class FollowingPlayer(BuiltInPlayer):
         super().reset(games, seed)
         self._plans = np.zeros(games, _PLAN)
 
-    def _choose(self, views: Views, games: Array, streams: Array, actions: Array) -> None:
+    def _choose(self, games: Games, numbers: Array, streams: Array, actions: Array) -> None:
         plans = self._plans
         actions[:] = _NEEDS_A_PLAN
-        _follow(views.states, views.offered, streams, games, plans, actions)
+        _follow(games.size, games, streams, numbers, plans, actions)
         for row in np.flatnonzero(actions == _NEEDS_A_PLAN).tolist():
-            one, plan = slice(row, row + 1), plans[games[row]]
-            arguments = (views.states[one], views.offered[one], streams[one], games[one], plans)
-            length, undecided = self._plan(views, row, int(streams[row]), plan["line"])
+            one, plan = slice(row, row + 1), plans[numbers[row]]
+            length, undecided = self._plan(game := games.part(one), int(streams[row]), plan["line"])
             plan["undecided"] = undecided or length > 0
             # The mask can forbid a solver's first move as a repeat, so there is a second try.
-            for plan["length"] in (length, 0):
-                plan["expected"], plan["done"] = views.states["key"][row], 0
-                _follow(*arguments, actions[one])
+            for tried in (length, 0):
+                plan["expected"], plan["length"], plan["done"] = game.states["key"][0], tried, 0
+                _follow(1, game, streams[one], numbers[one], plans, actions[one])
                 if actions[row] != _NEEDS_A_PLAN:
                     break
 
     @abstractmethod
-    def _plan(self, views: Views, row: int, stream: int, line: Array) -> tuple[int, bool]:
-        """Write moves into `line`. Returns how many, and whether the solver was undecided."""
+    def _plan(self, game: Games, stream: int, line: Array) -> tuple[int, bool]:
+        """Write moves for a batch of one into `line`.
+
+        Returns how many, and whether the solver was undecided.
+        """

@@ -43,7 +43,7 @@ def outcomes_of(leaves: Array, unseen: int, cards: Array | None = None) -> Array
     cards = np.flatnonzero(unseen >> np.arange(CARDS) & 1) if cards is None else cards
     rows, slots = np.divmod(np.arange(len(leaves) * len(cards)), len(cards))
     outcomes = np.empty(len(rows), STATE)
-    turn_instead(leaves, rows, np.full(len(rows), unseen), cards[slots], outcomes)
+    turn_instead(len(rows), leaves, rows, np.full(len(rows), unseen), cards[slots], outcomes)
     return outcomes.reshape(len(leaves), len(cards))
 
 
