@@ -46,7 +46,7 @@ def lowest_early_chance(rows: Path) -> Array:
     """For each stored game, the lowest estimate that a player who resigns would have met early."""
     lines = [list(map(parse_move, game["moves"][:EARLY_MOVES])) for _, game in read_rows(rows)]
     batch, lowest = Episodes(RUSSIAN, len(lines)), np.ones(len(lines))
-    batch.start(np.arange(len(lines)), deal_list("test").chunk(0, len(lines)).states(RUSSIAN))
+    batch.start(np.arange(len(lines)), deal_list("test")[: len(lines)].states(RUSSIAN))
     for move in range(EARLY_MOVES + 1):
         lowest = np.minimum(lowest, win_chances(RUSSIAN, *batch.show()))
         if move < EARLY_MOVES:

@@ -6,7 +6,7 @@ from typing import Any, Self, Unpack, overload
 import numpy as np
 
 from yukon_env.compiled import Array, streams_of
-from yukon_env.deal_lists import Deals, deal_list
+from yukon_env.deal_lists import DealSource, deal_list
 from yukon_env.encodings import observed, read_games
 from yukon_env.engine import (
     ACTIONS,
@@ -68,19 +68,19 @@ class PositionBatch:
 
     @classmethod
     def deal(
-        cls, game: str, deals: Deals, mode: str = "standard", **house_rules: Unpack[HouseRules]
+        cls, game: str, deals: DealSource, mode: str = "standard", **house_rules: Unpack[HouseRules]
     ) -> Self:
         """The opening positions of some deals.
 
         Args:
             game: `russian`, `alaska` or `yukon`.
             deals: A name such as `"0:1000"`, a file, or a list of numbers, names and positions.
+                It may hold 10,000,000.
             mode: `standard`, `thoughtful` or `open`.
             **house_rules: `empty_column`, `foundation_returns` and `face_down`.
         """
         rules, listed = rules_of(game, mode, **house_rules), deal_list(deals)
-        states = listed.played_as(rules).chunk(0, len(listed)).states(rules)
-        return cls.of_games(rules, Games.of(rules, states))
+        return cls.of_games(rules, Games.of(rules, listed.played_as(rules).states(rules)))
 
     @classmethod
     def from_observations(

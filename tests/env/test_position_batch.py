@@ -211,3 +211,9 @@ def test_networks_and_encodings_take_a_batch_as_they_take_its_observations(name,
     ]
     assert all(np.array_equal(one, other) for one, other in pairs)
     assert network.predict(batch[[]]).probabilities.shape == (0, 417)
+
+
+def test_more_deals_than_a_batch_holds_are_refused_before_any_is_dealt(monkeypatch):
+    monkeypatch.setattr("yukon_env.deal_lists.deals.numbered_states", pytest.fail)
+    with pytest.raises(InputError, match="at most 10,000,000 deals"):
+        PositionBatch.deal("alaska", "0:1000000000")

@@ -11,14 +11,14 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from yukon_env.deal_lists.chunks import DealList
+from yukon_env.deal_lists.deals import Deals
 from yukon_env.deal_lists.files import Entry, entries_in
 from yukon_env.engine import HouseRules, Rules, rules_of
 from yukon_env.errors import InputError, quoted, whole_number
 from yukon_env.position import Position
-from yukon_env.text import MAX_DEALS, Span, names_deals, parse_deal, parse_spans
+from yukon_env.text import MAX_DEALS, Span, append_span, names_deals, parse_deal, parse_spans
 
-Deals = int | str | os.PathLike[str] | Position | Iterable[int | str | Position] | DealList
+DealSource = int | str | os.PathLike[str] | Position | Iterable[int | str | Position] | Deals
 _SPOOL_IN_MEMORY = 2**20
 
 
@@ -29,35 +29,34 @@ def _require_count(count: int | None, available: int) -> None:
         raise InputError("the list of deals is empty")
 
 
-def _named(text: str, count: int | None) -> DealList:
+def _named(text: str, count: int | None) -> Deals:
     given = parse_spans(text, count)
-    available = len(DealList(given))
-    _require_count(count, available)
+    Deals(given).require_distinct()
+    _require_count(count, available := sum(len(span.numbers) for span in given))
     spans, left = [], count or available
-    for kind, numbers in given:
-        spans.append(Span(kind, numbers[:left]))
+    for span in given:
+        spans.append(span._replace(numbers=span.numbers[:left]))
         left -= len(spans[-1].numbers)
-    return DealList(spans)
+    return Deals(spans)
 
 
-def _collected(entries: Iterable[Entry], count: int | None) -> DealList:
+def _collected(entries: Iterable[Entry], count: int | None) -> Deals:
     """Read the entries through first, so that a bad one is refused before any work is done."""
     spans: list[Span] = []
     total = 0
     with contextlib.ExitStack() as on_failure:
         spool = on_failure.enter_context(tempfile.SpooledTemporaryFile(_SPOOL_IN_MEMORY))
-        for (kind, numbers), layout in entries:
-            numbers = numbers[: count - total] if count else numbers
-            total += len(numbers)
+        for span, layout in entries:
+            span = span._replace(numbers=span.numbers[: count - total]) if count else span
+            total += len(span.numbers)
             if layout:
                 spool.write(layout.pack())
-            if spans and (spans[-1].kind, spans[-1].numbers.stop) == (kind, numbers.start):
-                numbers = range(spans.pop().numbers.start, numbers.stop)
-            spans.append(Span(kind, numbers))
+            append_span(spans, span)
             if total == count:
                 break
         _require_count(count, total)
-        deals = DealList(spans, spool)
+        deals = Deals(spans, spool)
+        deals.require_distinct()
         on_failure.pop_all()
     return deals
 
@@ -76,12 +75,14 @@ def _entries(items: Iterable[object], unknown_allowed: bool, rules: list[Rules])
             yield parse_deal(item), None
 
 
-def deal_list(deals: Deals, count: int | None = None, *, unknown_allowed: bool = False) -> DealList:
+def deal_list(
+    deals: DealSource, count: int | None = None, *, unknown_allowed: bool = False
+) -> Deals:
     """`count` keeps the first deals. After a single number it counts on from that number."""
     count = None if count is None else whole_number("count", count, 1, MAX_DEALS)
     if isinstance(deals, np.ndarray) and deals.ndim == 0:
         deals = deals.item()
-    if isinstance(deals, DealList) and count is None:
+    if isinstance(deals, Deals) and count is None:
         return deals
     if isinstance(deals, range) and deals.step == 1 and deals and deals.start >= 0:
         return _named(f"{deals.start}:{deals.stop}", count)
@@ -103,12 +104,12 @@ def deal_list(deals: Deals, count: int | None = None, *, unknown_allowed: bool =
 
 
 def rules_for(
-    deals: Deals | None,
+    deals: DealSource | None,
     count: int | None,
     game: str | None,
     mode: str | None,
     **house_rules: Unpack[HouseRules],
-) -> tuple[Rules, Deals | None]:
+) -> tuple[Rules, DealSource | None]:
     """The rules that are named, or with none named, those of the first `Position` in `deals`.
 
     It also gives the deals back, as looking may have used up an iterator.
@@ -131,7 +132,7 @@ def rules_for(
 
 def positions(
     game: str,
-    deals: Deals,
+    deals: DealSource,
     *,
     count: int | None = None,
     mode: str = "standard",
@@ -150,5 +151,4 @@ def positions(
     rules = rules_of(game, mode, **house_rules)
     # Unknown cards can only stay unknown if they stay face down.
     listed = deal_list(deals, count, unknown_allowed=rules.face_down > 0).played_as(rules)
-    layouts = (layout for chunk in listed.chunks(256) for layout in chunk.layouts(rules))
-    return (Position.from_layout(rules, layout) for layout in layouts)
+    return (Position.from_layout(rules, layout) for layout in listed.layouts(rules))

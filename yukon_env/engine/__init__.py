@@ -30,7 +30,6 @@ from yukon_env.engine.deals import (
     Pool,
     deal,
     draw_deal,
-    empty_pool,
     layout_states,
     next_in_stream,
     numbered_states,

@@ -46,10 +46,6 @@ class Pool(NamedTuple):
     layouts: Matrix[np.int8]  # (deals, PACKED_SIZE)
 
 
-def empty_pool() -> Pool:
-    return Pool(np.empty((0, 3), np.int64), np.empty((0, PACKED_SIZE), np.int8))
-
-
 @helper
 def deal(state: State, rules: int, face_down: int, number: int) -> None:
     deck = stack_array(CARDS, np.int8)
@@ -120,14 +116,10 @@ def _lay_out_each(
 
 
 def numbered_states(rules: Rules, numbers: range | list[int] | Array) -> Array:
-    states = np.zeros(len(numbers), STATE)
-    _deal_each(
-        len(states),
-        states,
-        rules.code,
-        rules.face_down,
-        np.array(numbers, np.uint64).view(np.int64),
-    )
+    if isinstance(numbers, range):  # NumPy would read it number by number.
+        numbers = np.arange(len(numbers), dtype=np.uint64) * numbers.step + numbers.start
+    states, signed = np.zeros(len(numbers), STATE), np.array(numbers, np.uint64).view(np.int64)
+    _deal_each(len(states), states, rules.code, rules.face_down, signed)
     return states
 
 

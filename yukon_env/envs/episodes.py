@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from yukon_env.compiled import Array, Device, stream_of
-from yukon_env.deal_lists import Deals, deal_list, warn_of_other_rules
+from yukon_env.deal_lists import Deals, DealSource, deal_list, warn_of_other_rules
 from yukon_env.encodings import OBSERVATION_SIZE, observed
 from yukon_env.engine import (
     ACTIONS,
@@ -22,7 +22,6 @@ from yukon_env.engine import (
     Layout,
     Pool,
     Rules,
-    empty_pool,
     layout_of,
     layout_states,
     rules_of,
@@ -62,7 +61,7 @@ class Episodes:
         reward: str = "win",
         repeats: str = "mask",
         illegal: str = "ignore",
-        deals: Deals | None = None,
+        deals: DealSource | None = None,
         max_episode_steps: int | None = None,
         threads: int = 1,
     ) -> None:
@@ -80,9 +79,8 @@ class Episodes:
             STEP_LIMIT,
             int(autoreset),
         )
-        pool, self._pool_names = (
-            (empty_pool(), []) if deals is None else deal_list(deals).played_as(rules).pool()
-        )
+        listed = Deals([]) if deals is None else deal_list(deals).played_as(rules)
+        pool, self._laid_out = listed.pool(), listed.without_numbered()
         self._given_names: dict[int, DealName] = {}
         try:
             self.pool = Pool(*map(device.take, pool))
@@ -193,7 +191,7 @@ class Episodes:
         if option == "position":
             return Opening(layout_states(self.rules, [parse_position(value)]), "position")
         deal = parse_deal(value)
-        return Opening(named_state(self.rules, deal), deal.name(deal.numbers.start))
+        return Opening(named_state(self.rules, deal), deal.first_name)
 
     def chosen_opening(self, options: Mapping[str, Any] | None) -> Opening | None:
         """The opening that the options of a `reset` ask for, if any."""
@@ -207,14 +205,14 @@ class Episodes:
     @property
     def is_numbered(self) -> bool:
         """Whether every deal so far, and every one to come, has a number for its name."""
-        return not (self._pool_names or self._given_names)
+        return not (self._laid_out or self._given_names)
 
     def ended_deal(self, game: int) -> DealName:
         """The name of the last deal that ended in one game."""
         deal = int(self.records["ended_deal"][game])
         if self.is_numbered or not self.records["ended_laid_out"][game]:
             return deal & LAST_DEAL
-        return self._given_names[game] if deal == GIVEN else self._pool_names[deal]
+        return self._given_names[game] if deal == GIVEN else self._laid_out.at(deal).first_name
 
     def ended_numbers(self, ended: Array) -> Array:
         """Uint64: each ended game's number, and 0 for the others and for deals that have none."""

@@ -11,7 +11,7 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import ResetNeeded
 
 from yukon_env.compiled import LAST_SEED, Array, specialised
-from yukon_env.deal_lists import Deals
+from yukon_env.deal_lists import DealSource
 from yukon_env.encodings import OBSERVATION_SIZE, spaces_of
 from yukon_env.engine import ACTIONS, ENDS, GIVE_UP, End, Games, HouseRules, rules_of
 from yukon_env.envs import stepping
@@ -78,7 +78,7 @@ class SolitaireEnv(gymnasium.Env[Array, Any]):
         illegal: str = "ignore",
         render_mode: str | None = None,
         *,
-        deals: Deals | None = None,
+        deals: DealSource | None = None,
         max_episode_steps: int | None = None,
         info: str = "sparse",
         **house_rules: Unpack[HouseRules],

@@ -4,6 +4,7 @@ from yukon_env.text.deal_names import (
     MAX_DEALS,
     DealName,
     Span,
+    append_span,
     names_deals,
     parse_deal,
     parse_spans,

@@ -28,6 +28,7 @@ class Span(NamedTuple):
 
     kind: str  # `own`, `pysol`, `sealed:KEY`, or for given positions, `file` or `position`
     numbers: range
+    key: str | None = None
 
     @property
     def is_given(self) -> bool:
@@ -37,11 +38,27 @@ class Span(NamedTuple):
     def name(self, number: int) -> DealName:
         return number if self.kind == "own" else f"{self.kind}:{number}"
 
+    @property
+    def first_name(self) -> DealName:
+        return self.name(self.numbers.start)
+
+    def as_asked(self) -> str:
+        """As `deals=` takes it."""
+        return f"{self.first_name}:{self.numbers.stop}"
+
     def layout(self, number: int) -> Layout:
         """Of a deal that is neither one of our numbers nor given."""
         if self.kind == "pysol":
             return pysol_layout(number)
         return sealed_layout(self.kind.removeprefix(_SEALED), number)
+
+
+def append_span(spans: list[Span], span: Span) -> None:
+    """It joins the last one, if it goes on from that."""
+    last, (kind, numbers, key) = spans[-1:], span
+    if last and (last[0].kind, last[0].numbers.stop, last[0].key) == (kind, numbers.start, key):
+        span = Span(kind, range(spans.pop().numbers.start, numbers.stop), key)
+    spans.append(span)
 
 
 def span_of(name: object) -> Span | None:

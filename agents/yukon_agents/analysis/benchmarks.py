@@ -83,10 +83,10 @@ def benchmark(
         name, counts = job.rules.game, FULL_BENCHMARK if full else QUICK_BENCHMARK
         deals = deal_list("test", counts[name] if count is None else count)
         is_wanted = job.rules.mode == "standard" and not job.winnable_only if luck is None else luck
-        plans = luck_plans(job.rules, job.players, deals.names, False, True) if is_wanted else ()
+        plans = luck_plans(job.rules, job.players, deals, False, True) if is_wanted else ()
         begun = as_begun(_rows_file(rows, name), dataclasses.replace(job, luck=plans), deals)
         outcomes = run_job(begun, deals, Workers(workers, cluster), _rows_file(rows, name))
-        reports[name] = Report(begun, methods, deals.names, outcomes)
+        reports[name] = Report(begun, methods, deals, outcomes)
     if to is not None:
         draw_benchmark([report.to_dict() for report in reports.values()], to)
     return reports

@@ -23,7 +23,7 @@ from yukon_agents.support.isolation import own_random_state
 from yukon_agents.support.limits import CEILING_STATES
 from yukon_env import Position, PositionBatch
 from yukon_env.compiled import Array
-from yukon_env.deal_lists import Chunk, Deals
+from yukon_env.deal_lists import Deals, DealSource
 from yukon_env.engine import ENDS, ENV_IDS, GIVE_UP, End, HouseRules, Rules
 from yukon_env.envs import SolitaireEnv
 from yukon_env.errors import InputError, one_of, quoted
@@ -94,7 +94,7 @@ class _Recorder:
     reward: str
     labels: bool
 
-    def __call__(self, chunk: Chunk) -> list[Recording | None]:
+    def __call__(self, chunk: Deals) -> list[Recording | None]:
         job, [player] = self.job, self.job.players
         env, starts = (
             SolitaireEnv(
@@ -114,7 +114,7 @@ class _Recorder:
             if ends[index] == End.WON
             or (not player.is_solver and (lines.lengths[index] or ends[index] < len(ENDS)))
             else None
-            for index, name in enumerate(chunk.names)
+            for index, name in enumerate(chunk)
         ]
 
 
@@ -224,7 +224,7 @@ def export(
     *,
     game: str | None = None,
     mode: str | None = None,
-    deals: Deals | None = None,
+    deals: DealSource | None = None,
     count: int | None = None,
     file: PathLike | None = None,
     to: PathLike | None = None,

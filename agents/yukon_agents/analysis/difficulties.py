@@ -17,7 +17,7 @@ from yukon_agents.storage.files import PathLike, replace_file, require_output
 from yukon_agents.storage.results import as_lines, row_heading
 from yukon_agents.support.limits import CEILING_STATES
 from yukon_env.compiled import Array
-from yukon_env.deal_lists import DealList, DealNames, Deals, rules_for
+from yukon_env.deal_lists import Deals, DealSource, rules_for
 from yukon_env.engine import End, HouseRules
 from yukon_env.errors import whole_number
 from yukon_env.text import one_line
@@ -34,7 +34,7 @@ class Difficulty(DealResults):
         wins: For each deal, how many of those games were won.
     """
 
-    def __init__(self, job: Job, deals: DealNames, outcomes: Outcomes) -> None:
+    def __init__(self, job: Job, deals: Deals, outcomes: Outcomes) -> None:
         super().__init__(job, deals, outcomes)
         self._summary = solve_summary(job, outcomes)
         self.games = len(job.players)
@@ -70,9 +70,9 @@ class Difficulty(DealResults):
         return [str(self._rules), "", table, "", ceiling_sentence(self._summary)]
 
 
-def _lines(job: Job, deals: DealList, result: Difficulty) -> Iterator[bytes]:
-    layouts = (layout for chunk in deals.chunks(1024) for layout in chunk.layouts(job.rules))
-    facts = zip(deals.names, layouts, result.verdicts.tolist(), result.wins.tolist(), strict=True)
+def _lines(job: Job, deals: Deals, result: Difficulty) -> Iterator[bytes]:
+    layouts = deals.layouts(job.rules)
+    facts = zip(deals, layouts, result.verdicts.tolist(), result.wins.tolist(), strict=True)
     for name, layout, verdict, wins in facts:
         row = {"deal": name, "position": one_line(layout), "verdict": verdict, "wins": wins}
         rate = {"games": result.games, "win_rate": wins / result.games}
@@ -80,7 +80,7 @@ def _lines(job: Job, deals: DealList, result: Difficulty) -> Iterator[bytes]:
 
 
 def difficulty(
-    deals: Deals | None = None,
+    deals: DealSource | None = None,
     *,
     game: str | None = None,
     mode: str | None = None,
@@ -112,7 +112,7 @@ def difficulty(
     job = Job(rules, max_states, players, seed, winnable_only=True)
     listed = chosen_deals(deals, file, count).played_as(rules)
     path = None if to is None else require_output(to, ".jsonl")
-    result = Difficulty(job, listed.names, run_job(job, listed, Workers(workers, cluster)))
+    result = Difficulty(job, listed, run_job(job, listed, Workers(workers, cluster)))
     if path:
         replace_file(path, _lines(job, listed, result))
     return result

@@ -213,7 +213,7 @@ def solve(
         )
         if len(deals) > 1 or as_json:
             return print_result(verdicts, as_json)
-    [name], [position] = deals.names, positions(game, deals, mode=mode, **keywords(rules))
+    [name], [position] = deals, positions(game, deals, mode=mode, **keywords(rules))
     _print_solution(name, position, solver.solve(position, max_states, without=off), max_states)
 
 

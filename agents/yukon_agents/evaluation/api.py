@@ -21,7 +21,7 @@ from yukon_agents.evaluation.workers import Workers
 from yukon_agents.players.loading import Normalizer, PlayerFinder
 from yukon_agents.storage.files import PathLike, as_path
 from yukon_agents.support.limits import CEILING_STATES, SOLVE_STATES, USUAL_DEALS
-from yukon_env.deal_lists import Deals, rules_for
+from yukon_env.deal_lists import DealSource, rules_for
 from yukon_env.engine import HouseRules
 from yukon_env.errors import InputError
 
@@ -35,7 +35,7 @@ def evaluate(
     *,
     game: str | None = None,
     mode: str | None = None,
-    deals: Deals | None = None,
+    deals: DealSource | None = None,
     count: int | None = None,
     file: PathLike | None = None,
     agent: "Players | None" = None,
@@ -106,15 +106,15 @@ def evaluate(
     listed = deals_for(specs, rules, deals, file, count, USUAL_DEALS[rules.game])
     if luck:
         is_named = not (deals is file is None)
-        plans = luck_plans(rules, specs, listed.names, job.winnable_only, is_named)
+        plans = luck_plans(rules, specs, listed, job.winnable_only, is_named)
         job = dataclasses.replace(job, luck=plans)
     job = as_begun(_out(out), job, listed)
     outcomes = run_job(job, listed, Workers(workers, cluster), _out(out))
-    return Report(job, methods, listed.names, outcomes)
+    return Report(job, methods, listed, outcomes)
 
 
 def solve(
-    deals: Deals | None = None,
+    deals: DealSource | None = None,
     *,
     game: str | None = None,
     mode: str | None = None,
@@ -149,4 +149,4 @@ def solve(
     job = Job(rules, max_states, without=without)
     listed = chosen_deals(deals, file, count).played_as(rules)
     job = as_begun(_out(out), job, listed)
-    return Verdicts(job, listed.names, run_job(job, listed, Workers(workers, cluster), _out(out)))
+    return Verdicts(job, listed, run_job(job, listed, Workers(workers, cluster), _out(out)))

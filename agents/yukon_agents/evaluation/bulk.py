@@ -14,7 +14,7 @@ from yukon_agents.storage.files import require_writable, sole_use
 from yukon_agents.storage.results import append_lines
 from yukon_agents.support.console import progress_bar, say
 from yukon_agents.support.isolation import own_random_state
-from yukon_env.deal_lists import DealList
+from yukon_env.deal_lists import Deals
 from yukon_env.errors import WorkError
 
 
@@ -26,7 +26,7 @@ def _within(known: Known, start: int, stop: int) -> tuple[int, Known]:
 
 
 def _outcomes(
-    job: Job, deals: DealList, workers: Workers, out: Path | None, first: Outcomes, known: Known
+    job: Job, deals: Deals, workers: Workers, out: Path | None, first: Outcomes, known: Known
 ) -> Outcomes:
     parts, done, label = [first], len(first.verdicts), "Playing" if job.players else "Solving"
     users, ended = sum(player.is_users for player in job.players), 0
@@ -44,7 +44,7 @@ def _outcomes(
         save = save_here
     elif out and not workers.cluster and sys.platform != "win32":  # There appends can collide.
         save = functools.partial(append_lines, out)
-    runner = ChunkRunner(job, job.settings(deals.names) if out else None, save)
+    runner = ChunkRunner(job, job.settings(deals) if out else None, save)
     chunks = map_chunks(
         runner, deals, done, workers, job.chunk_size, functools.partial(_within, known)
     )
@@ -62,7 +62,7 @@ def _outcomes(
 
 
 def run_job(
-    job: Job, deals: DealList, workers: Workers, out: Path | None = None, known: Known | None = None
+    job: Job, deals: Deals, workers: Workers, out: Path | None = None, known: Known | None = None
 ) -> Outcomes:
     workers = workers.suited_to(job.players)
     with own_random_state():

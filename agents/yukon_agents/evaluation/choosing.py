@@ -9,8 +9,8 @@ from yukon_agents.players.loading import PlayerFinder, PlayerSource, PlayerSpec,
 from yukon_agents.players.recorded import FRESH_DEALS, rules_in_file
 from yukon_agents.storage.files import PathLike, as_path
 from yukon_agents.storage.results import exact_position
-from yukon_env.deal_lists import Chunk, DealList, DealNames, Deals, deal_list, rules_for
-from yukon_env.engine import HouseRules, Rules, layout_of
+from yukon_env.deal_lists import Deals, DealSource, deal_list, rules_for
+from yukon_env.engine import HouseRules, Rules
 from yukon_env.errors import InputError, quoted, warn
 from yukon_env.position import Position
 from yukon_env.text import DealName, one_line, span_of
@@ -23,8 +23,8 @@ Players: TypeAlias = (
 
 
 def chosen_deals(
-    deals: Deals | None, file: PathLike | None, count: int | None, usual: int | None = None
-) -> DealList:
+    deals: DealSource | None, file: PathLike | None, count: int | None, usual: int | None = None
+) -> Deals:
     """With a `usual` count, no deals at all means that many `test` deals."""
     if deals is None and file is None and usual:
         return deal_list("test", usual if count is None else count)
@@ -33,22 +33,20 @@ def chosen_deals(
     return deal_list(as_path("file", file) if deals is None else deals, count)
 
 
-def membership(deals: DealList, rules: Rules) -> Callable[[DealName, str], bool]:
+def membership(deals: Deals, rules: Rules) -> Callable[[DealName, str], bool]:
     """Whether a game, by its deal's name and its opening's text, is of one of the deals.
 
     Games are matched by their cards, as a name such as `file:1` stands for any. Only in a list that
     is too long to lay out is a numbered deal known by its number.
     """
-    is_short, names = len(deals) <= _MOST_LAID_OUT, deals.names
-    spans = [span for span in names.spans if is_short or span.is_given]
-    starts = (
-        Chunk(DealNames(spans), deals.chunk(0, len(deals)).packed).states(rules) if spans else ()
-    )
-    openings = {one_line(layout_of(start)) for start in starts}
+    is_short = len(deals) <= _MOST_LAID_OUT
+    spans = [span for span in deals.spans if is_short or span.is_given]
+    laid_out = Deals(spans, deals.packed())
+    openings = {one_line(layout) for layout in laid_out.layouts(rules)}
 
     def holds(name: DealName, opening: str) -> bool:
         is_numbered = not is_short and (span := span_of(name)) is not None and not span.is_given
-        return opening in openings or (is_numbered and names.index(name) is not None)
+        return opening in openings or (is_numbered and deals.index(name) is not None)
 
     return holds
 
@@ -56,11 +54,11 @@ def membership(deals: DealList, rules: Rules) -> Callable[[DealName, str], bool]
 def deals_for(
     players: Sequence[PlayerSpec],
     rules: Rules,
-    deals: Deals | None,
+    deals: DealSource | None,
     file: PathLike | None,
     count: int | None,
     usual: int | None = None,
-) -> DealList:
+) -> Deals:
     """With recorded players, only the deals that they all played; by default, all of those."""
     recordings = [player.recording.games for player in players if player.recording]
     if not recordings:
@@ -145,12 +143,12 @@ def rules_among(
 
 def chosen_rules(
     players: object,
-    deals: Deals | None,
+    deals: DealSource | None,
     count: int | None,
     game: str | None,
     mode: str | None,
     **house_rules: Unpack[HouseRules],
-) -> tuple[Rules, Deals | None]:
+) -> tuple[Rules, DealSource | None]:
     """As `rules_for`, but a player's file of games fills in the rules that are not named."""
     rules, deals = rules_for(deals, count, game, mode, **house_rules)
     file = next(filter(None, map(recorded_file, _sources(players))), None)
@@ -163,7 +161,7 @@ def chosen_rules(
     return next(iter(fitting), rules), deals
 
 
-def is_a_run(deals: DealNames, may_be_fresh: bool) -> bool:
+def is_a_run(deals: Deals, may_be_fresh: bool) -> bool:
     """Whether they are consecutive deals, or else those that `yukon play` draws at random."""
     spans = [
         span
@@ -173,7 +171,7 @@ def is_a_run(deals: DealNames, may_be_fresh: bool) -> bool:
     return len(spans) <= 1 and not any(span.is_given for span in spans)
 
 
-def why_no_luck(rules: Rules, deals: DealNames, winnable_only: bool, may_be_fresh: bool) -> str:
+def why_no_luck(rules: Rules, deals: Deals, winnable_only: bool, may_be_fresh: bool) -> str:
     """Why luck is not zero on average in these games, or nothing if it is."""
     if rules.mode != "standard":
         return f"mode {rules.mode} hides no card"
@@ -183,7 +181,7 @@ def why_no_luck(rules: Rules, deals: DealNames, winnable_only: bool, may_be_fres
 
 
 def luck_plans(
-    rules: Rules, players: Sequence[PlayerSpec], deals: DealNames, winnable_only: bool, named: bool
+    rules: Rules, players: Sequence[PlayerSpec], deals: Deals, winnable_only: bool, named: bool
 ) -> list[LuckPlan]:
     """`named` is whether the user named the deals, and did not leave them to a recording."""
     reasons = [player.recording.unfair for player in players if player.recording]

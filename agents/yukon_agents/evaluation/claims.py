@@ -56,7 +56,7 @@ class Claims:
             stated.known_state()
             self.deals.setdefault(stated.to_text(), None)
             return stated, True
-        [layout] = deal_list(row["deal"]).chunk(0, 1).layouts(self._rules)
+        [layout] = deal_list(row["deal"]).layouts(self._rules)
         opening = Position.from_layout(self._rules, layout)
         self.deals.setdefault(opening.to_text(), row["deal"])
         if opening != stated:

@@ -20,7 +20,7 @@ from yukon_agents.storage.checkpoint import load_checkpoint, shipped_path
 from yukon_agents.storage.parts import UserCode
 from yukon_agents.storage.results import Row, read_rows
 from yukon_agents.support.console import say
-from yukon_env.deal_lists import DealList
+from yukon_env.deal_lists import Deals
 from yukon_env.engine import GAMES, Rules
 from yukon_env.solver import SOLVER_VERSION, pruning_bits, uses_twins
 from yukon_env.text import Span
@@ -77,10 +77,10 @@ def _identity(player: PlayerSpec) -> str:
     return hashlib.sha256(f"{{{games}}}".encode()).hexdigest()
 
 
-def _digest(job: Job, deals: DealList, count: int) -> str:
-    names, packed = deals.chunk(0, count)
+def _digest(job: Job, deals: Deals, count: int) -> str:
+    names, packed = deals[:count], deals[:count].packed()
     spans = deals.spans_as_given if count == len(deals) else names.spans
-    texts = (f"Chunk(kind={kind!r}, numbers={numbers!r}, packed=b'')" for kind, numbers in spans)
+    texts = (f"Chunk(kind={kind!r}, numbers={numbers!r}, packed=b'')" for kind, numbers, _ in spans)
     listed = "" if spans == [Span("file", range(1, count + 1))] else f"[{', '.join(texts)}]"
     listed += hashlib.sha256(packed).hexdigest() if packed else ""
     players = [(player.name, _identity(player), player.effort) for player in job.players]
@@ -92,7 +92,7 @@ def _digest(job: Job, deals: DealList, count: int) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-def _meant(path: Path, digest: str, job: Job, deals: DealList) -> Job:
+def _meant(path: Path, digest: str, job: Job, deals: Deals) -> Job:
     stored = len({row["deal"] for _, row in read_rows(path)})
     earlier = [_as_in_0_2(player, job.rules) for player in job.players]
     for count, players, without, resign in product(
@@ -118,7 +118,7 @@ def _as_stored(path: Path, job: Job) -> list[PlayerSpec]:
     return [then if (then.name, then.identity) in stored else now for now, then in both]
 
 
-def as_begun(path: Path | None, job: Job, deals: DealList) -> Job:
+def as_begun(path: Path | None, job: Job, deals: Deals) -> Job:
     """The job that the same call meant when it began the file."""
     begun = job
     for _, row in islice(read_rows(path), 1) if path and path.is_file() else ():

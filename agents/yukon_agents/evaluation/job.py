@@ -16,7 +16,7 @@ from yukon_agents.players.loading import PlayerSpec
 from yukon_agents.players.recorded import Game
 from yukon_agents.storage.results import RowSettings
 from yukon_env.compiled import Array, stream_of
-from yukon_env.deal_lists import Chunk, DealNames
+from yukon_env.deal_lists import Deals
 from yukon_env.engine import End, Rules, layout_of
 from yukon_env.errors import InputError, quoted, whole_number
 from yukon_env.solver import (
@@ -112,7 +112,7 @@ class Job:
         wide = any(player.takes_batches for player in self.players)
         return self.batch or (_WIDE_BATCH if wide else None)
 
-    def settings(self, deals: DealNames) -> list[RowSettings]:
+    def settings(self, deals: Deals) -> list[RowSettings]:
         """What decides each player's rows, or else those of the solver's verdicts."""
         used = pruning_bits(self.without)
         without = [rule for bit, rule in enumerate(RULES) if not used >> bit & 1]
@@ -142,7 +142,7 @@ class Job:
     def play(
         self,
         spec: PlayerSpec,
-        chunk: Chunk,
+        chunk: Deals,
         starts: Array,
         solved: Solved | None,
         known: Mapping[int, Game] = {},
@@ -179,7 +179,7 @@ class Job:
             return games
         referee, names = (
             Referee(self.rules, self.seed, self.resign, spec.illegal_loses),
-            list(chunk.names),
+            list(chunk),
         )
         with _USERS_PLAYER:
             names = [names[index] for index in wanted]

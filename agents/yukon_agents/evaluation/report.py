@@ -23,7 +23,7 @@ from yukon_agents.evaluation.tables import (
 from yukon_agents.players.recorded import ENDINGS
 from yukon_agents.storage.summaries import SolveSummary, Summary
 from yukon_env.compiled import Array
-from yukon_env.deal_lists import DealNames
+from yukon_env.deal_lists import Deals
 from yukon_env.engine import End
 from yukon_env.solver import VERDICTS
 from yukon_env.text import DealName
@@ -46,7 +46,7 @@ class Displayed(ABC):
 
 
 class DealResults(Displayed):
-    def __init__(self, job: Job, deals: DealNames, outcomes: Outcomes) -> None:
+    def __init__(self, job: Job, deals: Deals, outcomes: Outcomes) -> None:
         self._rules, self._names, self._outcomes = job.rules, deals, outcomes
 
     @property
@@ -74,7 +74,7 @@ class DealResults(Displayed):
 class Verdicts(DealResults):
     """Which of some deals can be won. `solve` returns it."""
 
-    def __init__(self, job: Job, deals: DealNames, outcomes: Outcomes) -> None:
+    def __init__(self, job: Job, deals: Deals, outcomes: Outcomes) -> None:
         super().__init__(job, deals, outcomes)
         self._summary = solve_summary(job, outcomes)
 
@@ -103,7 +103,7 @@ class Report(DealResults):
             deal. A player whose luck cannot be taken out has no entry.
     """
 
-    def __init__(self, job: Job, methods: Methods, deals: DealNames, outcomes: Outcomes) -> None:
+    def __init__(self, job: Job, methods: Methods, deals: Deals, outcomes: Outcomes) -> None:
         super().__init__(job, deals, outcomes)
         self._methods = methods
         adjusted = adjusted_results(job, methods, outcomes)

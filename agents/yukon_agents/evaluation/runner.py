@@ -13,7 +13,7 @@ from yukon_agents.players.recorded import Game
 from yukon_agents.storage.results import Row, RowSettings, as_lines, row_heading
 from yukon_agents.support.interrupts import interruptibly
 from yukon_env.compiled import working_time
-from yukon_env.deal_lists import ROWS_FORMAT, Chunk, DealList
+from yukon_env.deal_lists import ROWS_FORMAT, Deals
 from yukon_env.engine import End, layout_of
 from yukon_env.solver import VERDICTS, Verdict
 from yukon_env.text import MOVE_NAMES, DealName, one_line
@@ -33,12 +33,12 @@ class ChunkRunner:
         digest = hashlib.sha256(text.encode()).hexdigest()[:16]
         return {**row_heading(job.rules), "format": ROWS_FORMAT, "job": digest}
 
-    def __call__(self, chunk: Chunk, start: int, known: Known) -> tuple[Outcomes, bytes]:
+    def __call__(self, chunk: Deals, start: int, known: Known) -> tuple[Outcomes, bytes]:
         outcomes, rows = self.work(chunk, start, known)
         return outcomes, as_lines(rows) if self.settings else b""
 
     def work(
-        self, chunk: Chunk, start: int = 0, known: Known | None = None
+        self, chunk: Deals, start: int = 0, known: Known | None = None
     ) -> tuple[Outcomes, Iterator[Row]]:
         """The rows are those of the games that are neither `known` nor saved already."""
         effort = max((player.effort or 0 for player in self.job.players), default=0)
@@ -47,9 +47,9 @@ class ChunkRunner:
 
 
 class _Work:
-    def __init__(self, runner: ChunkRunner, chunk: Chunk, start: int, known: Known) -> None:
+    def __init__(self, runner: ChunkRunner, chunk: Deals, start: int, known: Known) -> None:
         self._runner, self._job, self._chunk, self._known = runner, runner.job, chunk, known
-        self._batch = [start, start + chunk.size]
+        self._batch = [start, start + len(chunk)]
         self._starts = chunk.states(runner.job.rules)
         self._played: list[Played] = []
         self._heard: dict[tuple[int, int], Game] = {}
@@ -57,7 +57,7 @@ class _Work:
 
     @functools.cached_property
     def _names(self) -> list[DealName]:
-        return list(self._chunk.names)
+        return list(self._chunk)
 
     def _on_end(self, player: int, deal: int, game: Game) -> None:
         self._heard[player, deal] = game
@@ -67,7 +67,7 @@ class _Work:
             self._saved.add((player, deal))
 
     def outcomes(self) -> Outcomes:
-        job, starts, size = self._job, self._starts, self._chunk.size
+        job, starts, size = self._job, self._starts, len(self._chunk)
         outcomes = Outcomes.blank(len(job.players), size, bool(job.luck))
         with_moves = any(player.is_solver for player in job.players)
         started = working_time()
@@ -117,7 +117,7 @@ class _Work:
 
     def rows(self) -> Iterator[Row]:
         assert self._runner.settings
-        for deal in range(self._chunk.size):
+        for deal in range(len(self._chunk)):
             about = self._about(deal)
             if not self._played:
                 moves, [settings] = self._solved.lines.moves(deal), self._runner.settings
@@ -128,9 +128,9 @@ class _Work:
                     yield self._row(about, player, game)
 
 
-def rows_of(job: Job, deals: DealList) -> Iterator[Row]:
+def rows_of(job: Job, deals: Deals) -> Iterator[Row]:
     """Each row in turn, worked out only when it is asked for."""
-    runner = ChunkRunner(job, job.settings(deals.names))
+    runner = ChunkRunner(job, job.settings(deals))
     is_text = any(player.is_text for player in job.players)
     for chunk in deals.chunks(1 if is_text else job.chunk_size or 1):
         yield from runner.work(chunk)[1]

@@ -19,7 +19,7 @@ from yukon_agents.storage.files import replace_file
 from yukon_agents.storage.results import Row, as_lines, is_opening, read_rows, rules_of_row
 from yukon_agents.support.console import say
 from yukon_env.compiled import Array
-from yukon_env.deal_lists import DealList
+from yukon_env.deal_lists import Deals
 from yukon_env.engine import End
 from yukon_env.errors import InputError, quoted
 from yukon_env.solver import VERDICTS
@@ -42,9 +42,9 @@ class _Match(NamedTuple):
 class StoredRows:
     """The rows of a file, matched to a job by player and deal, in whatever order they stand."""
 
-    def __init__(self, path: Path, job: Job, deals: DealList) -> None:
+    def __init__(self, path: Path, job: Job, deals: Deals) -> None:
         self._path, self._job, self._deals = path, job, deals
-        self._runner = ChunkRunner(job, settings := job.settings(deals.names))
+        self._runner = ChunkRunner(job, settings := job.settings(deals))
         self._wanted = [
             {**job.rules.options(), **{k: v for k, v in each.items() if k not in _NOT_COMPARED}}
             for each in settings
@@ -56,7 +56,7 @@ class StoredRows:
         return InputError(f"{self._path} holds results from different settings: {how}; {_ADVICE}")
 
     def _place(self, row: Row) -> tuple[int, int]:
-        deal, player = self._deals.names.index(row["deal"]), self._players.get(row.get("agent", ""))
+        deal, player = self._deals.index(row["deal"]), self._players.get(row.get("agent", ""))
         if player is None:
             name = quoted(row["agent"]) if "agent" in row else "only the solver's verdicts"
             raise self._different(f"its `agent` is {name}, which this job does not have")
@@ -93,7 +93,7 @@ class StoredRows:
         return ENDINGS.index(row["end"])
 
     def _require_real(self, matches: list[_Match], ends: Array) -> None:
-        starts = self._deals.picked([match.deal for match in matches]).states(self._job.rules)
+        starts = self._deals[[match.deal for match in matches]].states(self._job.rules)
         played = Played.of([game_of(match.where, match.row) for match in matches])
         reached = replayed_ends(self._job.rules, starts, played.lines)
         for (where, deal, player, row), start, end in zip(matches, starts, reached, strict=True):
@@ -137,13 +137,13 @@ class StoredRows:
         spec, started = self._job.players[player], time.monotonic()
         job = dataclasses.replace(self._job, players=[spec], luck=())
         runner, batches = (
-            ChunkRunner(job, job.settings(self._deals.names)),
+            ChunkRunner(job, job.settings(self._deals)),
             dict[range, list[Row]](),
         )
 
         def again(deal: int, deals: range) -> tuple[str, list[str]]:
             if deals not in batches:
-                batches[deals] = list(runner.work(self._deals.chunk(deals.start, len(deals)))[1])
+                batches[deals] = list(runner.work(self._deals[deals.start : deals.stop])[1])
             return (row := batches[deals][deal - deals.start])["end"], row["moves"]
 
         for deal, row in rows.items():

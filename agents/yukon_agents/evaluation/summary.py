@@ -32,7 +32,7 @@ from yukon_agents.storage.summaries import (
     Summary,
 )
 from yukon_env.compiled import Array
-from yukon_env.deal_lists import DealNames
+from yukon_env.deal_lists import Deals
 from yukon_env.engine import DEAL_SETS, End, Rules, rules_of
 from yukon_env.solver import Verdict
 
@@ -42,7 +42,7 @@ _NEVER_PICKED = 100
 Methods = Mapping[str, list[int]]  # for each row of a table, which of the job's players it holds
 
 
-def expert_band(rules: Rules, deals: DealNames) -> Band | None:
+def expert_band(rules: Rules, deals: Deals) -> Band | None:
     """The quote is about the standard game, on deals as they come and not ones that were picked."""
     span, *others = deals.spans
     usual_starts = (0, 1, *(numbers.start for numbers in DEAL_SETS.values()))
@@ -187,7 +187,7 @@ def _difference(won: Mapping[str, Array], first: str, second: str) -> Difference
 
 
 def evaluation_summary(
-    job: Job, methods: Methods, deals: DealNames, outcomes: Outcomes, adjusted: Mapping[str, Array]
+    job: Job, methods: Methods, deals: Deals, outcomes: Outcomes, adjusted: Mapping[str, Array]
 ) -> Summary:
     won = {name: outcomes.ends[members] == End.WON for name, members in methods.items()}
     agents = [_agent(job, outcomes, *method) for method in methods.items()]

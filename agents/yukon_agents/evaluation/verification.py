@@ -23,7 +23,7 @@ from yukon_agents.storage.results import checked_row, exact_position, rules_of_r
 from yukon_agents.storage.summaries import Summary
 from yukon_agents.support.console import printable
 from yukon_agents.support.limits import CEILING_STATES
-from yukon_env.deal_lists import DealNames, deal_list
+from yukon_env.deal_lists import Deals, deal_list
 from yukon_env.engine import HouseRules, Rules, rules_of
 from yukon_env.errors import InputError
 from yukon_env.solver import VERDICTS
@@ -45,7 +45,7 @@ class Verification(Report):
         self,
         job: Job,
         methods: Methods,
-        deals: DealNames,
+        deals: Deals,
         outcomes: Outcomes,
         problems: list[str],
         notes: list[str],
@@ -104,13 +104,13 @@ def _in_order(name: DealName | None) -> tuple[str, int]:
     return (span.kind, span.numbers.start) if span else ("", 0)
 
 
-def _gaps(claims: Claims, deals: DealNames) -> Iterator[str]:
+def _gaps(claims: Claims, deals: Deals) -> Iterator[str]:
     """The games that the file should have and lacks, and those that it should not have."""
     for agent, games in claims.games.items():
         settings, wanted = claims.settings[agent], len(claims.deals)
         if name := settings.get("deals"):
             try:
-                asked = DealNames(parse_spans(name))
+                asked = Deals(parse_spans(name))
             except InputError as error:
                 yield f"The `deals` of {agent} are damaged: {error}."
                 continue
@@ -182,8 +182,8 @@ def verify(
         exact_position(rules, opening) if (name := claims.deals[opening]) is None else name
         for opening in openings
     )
-    problems += _gaps(claims, deals.names)
-    if not (is_run := is_a_run(deals.names, claims.is_a_persons)):
+    problems += _gaps(claims, deals)
+    if not (is_run := is_a_run(deals, claims.is_a_persons)):
         notes.append("The deals are not one run, so nothing shows that they were not picked.")
     agents, settings = list(claims.games), next(iter(claims.settings.values()))
     if max_states is None:
@@ -207,11 +207,11 @@ def verify(
     outcomes = run_job(job, deals, Workers(workers, cluster), known=known)
     misjudged = [
         name
-        for name, opening, verdict in zip(deals.names, openings, outcomes.verdicts, strict=True)
+        for name, opening, verdict in zip(deals, openings, outcomes.verdicts, strict=True)
         if {"won", "lost"} <= {VERDICTS[verdict], *claims.verdicts[opening]}
     ]
     if misjudged:
         problems.append(
             f"The `verdict` is wrong for {len(misjudged):,} deals, such as {misjudged[0]}."
         )
-    return Verification(job, _methods(agents), deals.names, outcomes, problems, notes)
+    return Verification(job, _methods(agents), deals, outcomes, problems, notes)

@@ -24,7 +24,7 @@ from yukon_agents.support.console import say
 from yukon_agents.support.extras import require_extra
 from yukon_agents.support.threads import all_cores
 from yukon_agents.support.user_code import blame_in
-from yukon_env.deal_lists import Chunk, DealList
+from yukon_env.deal_lists import Deals
 from yukon_env.errors import InputError, WorkError, whole_number
 
 _CHUNK_SECONDS = 0.3
@@ -34,7 +34,7 @@ _LEAD = 64
 _MOST_ON_WINDOWS = 60
 
 Result = TypeVar("Result")
-_Task = tuple[Chunk, *tuple[object, ...]]
+_Task = tuple[Deals, *tuple[object, ...]]
 
 
 def _is_a_worker() -> bool:
@@ -186,7 +186,7 @@ def _cluster(address: str) -> Iterator[tuple[futures.Executor, int]]:
 
 def _timed(job: Callable[..., Result], task: _Task) -> tuple[Result, float]:
     started = time.perf_counter()
-    return job(*task), (time.perf_counter() - started) / task[0].size
+    return job(*task), (time.perf_counter() - started) / len(task[0])
 
 
 def _next_size(size: int, seconds_a_deal: float) -> int:
@@ -195,7 +195,7 @@ def _next_size(size: int, seconds_a_deal: float) -> int:
 
 def map_chunks(
     job: Callable[..., Result],
-    deals: DealList,
+    deals: Deals,
     start: int,
     workers: Workers,
     fixed: int | None = None,
@@ -210,9 +210,9 @@ def map_chunks(
 
     def take(most: int) -> _Task:
         nonlocal start
-        chunk = deals.chunk(start, fixed - start % fixed if fixed else most)
-        start += chunk.size
-        return chunk, *arguments(start - chunk.size, start)
+        chunk = deals[start : start + (fixed - start % fixed if fixed else most)]
+        start += len(chunk)
+        return chunk, *arguments(start - len(chunk), start)
 
     # The first deals run here, so that kernels compile once and a short job starts no process.
     alone_until = time.perf_counter() + (0 if fixed else 0.1)
@@ -220,7 +220,7 @@ def map_chunks(
         if count > 1 and time.perf_counter() >= alone_until and start + (fixed or 1) < len(deals):
             break
         result, seconds = _timed(job, (task := take(size if count == 1 else min(size, 16))))
-        size = _next_size(task[0].size, seconds)
+        size = _next_size(len(task[0]), seconds)
         yield result
     if start == len(deals):
         return

@@ -15,7 +15,7 @@ from yukon_agents.playing.session import Session
 from yukon_agents.storage.files import PathLike, require_output, sole_use
 from yukon_agents.support.console import say
 from yukon_agents.support.limits import PLAY_FILE, PLAY_PORT
-from yukon_env.deal_lists import Deals
+from yukon_env.deal_lists import DealSource
 from yukon_env.engine import HouseRules, rules_of
 from yukon_env.errors import InputError, whole_number
 
@@ -40,7 +40,7 @@ def play(
     *,
     game: str = "russian",
     mode: str = "standard",
-    deals: Deals | None = None,
+    deals: DealSource | None = None,
     count: int | None = None,
     file: PathLike | None = None,
     winnable_only: bool = False,

@@ -12,7 +12,7 @@ from yukon_agents.playing.totals import plain_total
 from yukon_agents.storage.files import replace_file
 from yukon_agents.storage.results import Row, as_lines, read_rows, row_heading, rules_of_row
 from yukon_agents.support.limits import CEILING_STATES
-from yukon_env.deal_lists import DealList, deal_list
+from yukon_env.deal_lists import Deals, deal_list
 from yukon_env.engine import Rules
 from yukon_env.envs import STEP_LIMIT
 from yukon_env.errors import InputError
@@ -67,9 +67,7 @@ class Session:
     result, nothing more is shown, and the last move can still be undone.
     """
 
-    def __init__(
-        self, rules: Rules, deals: DealList | None, winnable_only: bool, path: Path
-    ) -> None:
+    def __init__(self, rules: Rules, deals: Deals | None, winnable_only: bool, path: Path) -> None:
         self.rules, self._deals, self._winnable_only, self._path = rules, deals, winnable_only, path
         self._rows: list[Row] = []
         self._own: list[int] = []  # which rows have these rules
@@ -109,9 +107,8 @@ class Session:
     def _candidates(self) -> Iterator[tuple[DealName, Position]]:
         while True:
             deals = self._deals or deal_list(secrets.choice(FRESH_DEALS))
-            for chunk in deals.chunks(64):
-                for name, layout in zip(chunk.names, chunk.layouts(self.rules), strict=True):
-                    yield name, Position.from_layout(self.rules, layout)
+            for name, layout in zip(deals, deals.layouts(self.rules), strict=True):
+                yield name, Position.from_layout(self.rules, layout)
             if self._deals:
                 return
 

@@ -9,8 +9,8 @@ from yukon_agents.evaluation.choosing import why_no_luck
 from yukon_agents.evaluation.statistics import adjusted_interval, wilson, without_luck
 from yukon_agents.playing.companion import AGENTS, Afterwards
 from yukon_agents.storage.results import Row, rules_of_row
-from yukon_env.deal_lists import DealNames
-from yukon_env.text import Span, span_of
+from yukon_env.deal_lists import Deals
+from yukon_env.text import Span, append_span, span_of
 
 Total = dict[str, Any]
 
@@ -20,14 +20,11 @@ def plain_total(name: str, won: Sequence[bool]) -> Total:
     return {"name": name, "games": len(won), "wins": sum(won), **rate}
 
 
-def _names(rows: Sequence[Row]) -> DealNames:
+def _names(rows: Sequence[Row]) -> Deals:
     spans: list[Span] = []
     for row in rows:
-        kind, numbers = span_of(row["deal"]) or Span("file", range(1))
-        if spans and (spans[-1].kind, spans[-1].numbers.stop) == (kind, numbers.start):
-            numbers = range(spans.pop().numbers.start, numbers.stop)
-        spans.append(Span(kind, numbers))
-    return DealNames(spans)
+        append_span(spans, span_of(row["deal"]) or Span("file", range(1)))
+    return Deals(spans)
 
 
 def _adjusted(rows: Sequence[Row], lucks: Sequence[float]) -> tuple[list[Total], str]:

@@ -12,7 +12,7 @@ from yukon_agents.training.methods import Seeds, read_methods, read_recipe_of
 from yukon_agents.training.request import read_request
 from yukon_agents.training.run import Run, begin_run, resume_run
 from yukon_agents.training.sweep import Sweep, sweep
-from yukon_env.deal_lists import Deals
+from yukon_env.deal_lists import DealSource
 from yukon_env.errors import InputError, one_of, quoted
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def train(
     critic: "str | type[nn.Module] | None" = None,
     reward: "str | RewardFunction | None" = None,
     callback: "str | BaseCallback | list[BaseCallback] | None" = None,
-    deals: Deals | None = None,
+    deals: DealSource | None = None,
     init: "PathLike | nn.Module | Mapping[str, Any] | None" = None,
     on_validation: Callable[[int, float], object] | None = None,
     allow_import: bool = False,

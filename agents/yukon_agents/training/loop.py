@@ -29,7 +29,7 @@ from yukon_agents.training.progress import Progress
 from yukon_agents.training.request import Request
 from yukon_agents.training.validation import Validation
 from yukon_env.compiled import compiling_time
-from yukon_env.deal_lists import DealList
+from yukon_env.deal_lists import Deals
 from yukon_env.errors import InputError, WorkError
 
 _CHECKPOINT_SECONDS = 10
@@ -66,7 +66,7 @@ def _naming_failures(policy: str) -> Iterator[None]:
         raise
 
 
-def new_learner(settings: Any, user_code: UserCode, pool: DealList | None = None) -> Learner:
+def new_learner(settings: Any, user_code: UserCode, pool: Deals | None = None) -> Learner:
     kind = PPOLearner if settings.algorithm == "ppo" else PlannerLearner
     return kind(settings, user_code, pool)
 

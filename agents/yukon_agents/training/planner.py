@@ -24,8 +24,7 @@ from yukon_agents.training.replay import Replay
 from yukon_agents.training.replicas import CompiledReplicas
 from yukon_agents.training.self_play import Played, draw_deals, play_out
 from yukon_env.compiled import Array
-from yukon_env.deal_lists import DealList
-from yukon_env.engine import empty_pool
+from yukon_env.deal_lists import Deals
 from yukon_env.errors import InputError
 
 _MOST_IDLE_GAMES = 10_000
@@ -36,10 +35,8 @@ class PlannerLearner:
 
     network, encoding = "planner", PlannerNetwork.encoding
 
-    def __init__(
-        self, settings: PlannerSettings, user_code: UserCode, pool: DealList | None
-    ) -> None:
-        self._pool = pool.pool()[0] if pool else empty_pool()
+    def __init__(self, settings: PlannerSettings, user_code: UserCode, pool: Deals | None) -> None:
+        self._pool = (pool or Deals([])).pool()
         self._settings, self._idle_games, self._replay = settings, 0, Replay(settings.replay)
         self._team, self._parts = (
             Team(settings.threads),

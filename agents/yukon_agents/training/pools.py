@@ -9,7 +9,7 @@ import numpy as np
 
 from yukon_agents.storage.results import as_lines
 from yukon_agents.storage.settings import parsed
-from yukon_env.deal_lists import DealList, deal_list
+from yukon_env.deal_lists import Deals, deal_list
 from yukon_env.engine import DEAL_SETS, PACKED_SIZE, Layout, numbered_states, rules_of
 from yukon_env.errors import InputError
 from yukon_env.text import names_deals, one_line
@@ -22,7 +22,7 @@ _FACE_UP = rules_of("russian", "open")  # With no card face down, a key names th
 
 
 class StoredDeals(NamedTuple):
-    deals: DealList
+    deals: Deals
     name: str  # for the setting: the deals' own name, or that of a file in the run
     content: bytes | None  # of that file
 
@@ -33,16 +33,16 @@ def _refusal(deal_set: str) -> InputError:
     )
 
 
-def _require_unseen(deals: DealList, sets: tuple[str, ...]) -> None:
+def _require_unseen(deals: Deals, sets: tuple[str, ...]) -> None:
     forbidden = {name: DEAL_SETS[name] for name in sets}
     for name, held_out in forbidden.items():
-        for kind, numbers in deals.names.spans:
+        for kind, numbers, _ in deals.spans:
             if kind == "own" and numbers.start < held_out.stop and held_out.start < numbers.stop:
                 raise _refusal(name)
-    if not any(span.is_given for span in deals.names.spans):
+    if not any(span.is_given for span in deals.spans):
         return
     # A position has no number, but may still be the opening of a held-out deal.
-    chunks = (chunk for chunk in deals.chunks(_AT_ONCE) if chunk.packed)
+    chunks = (chunk for chunk in deals.chunks(_AT_ONCE) if chunk.packed())
     keys = np.unique(np.concatenate([chunk.states(_FACE_UP)["key"] for chunk in chunks]))
     for name, held_out in forbidden.items():
         for start in range(0, len(held_out), _AT_ONCE):
@@ -51,13 +51,13 @@ def _require_unseen(deals: DealList, sets: tuple[str, ...]) -> None:
                 raise _refusal(name)
 
 
-def _rows(deals: DealList) -> bytes:
+def _rows(deals: Deals) -> bytes:
     """A row for each position, and one for each run of named deals."""
     rows: list[dict[str, object]] = []
-    packed, offset = deals.chunk(0, len(deals)).packed, 0
-    for span in deals.names.spans:
+    packed, offset = deals.packed(), 0
+    for span in deals.spans:
         if not span.is_given:
-            rows.append({"deal": f"{span.name(span.numbers.start)}:{span.numbers.stop}"})
+            rows.append({"deal": span.as_asked()})
             continue
         for number in span.numbers:
             layout, offset = (

@@ -33,7 +33,7 @@ from yukon_agents.training.ppo_round import PPORound, Trainee
 from yukon_agents.training.replicas import CompiledReplicas, TorchReplicas
 from yukon_agents.training.rollouts import Rollout
 from yukon_agents.vec_env import SolitaireVecEnv
-from yukon_env.deal_lists import DealList
+from yukon_env.deal_lists import Deals
 from yukon_env.encodings import spaces_of
 from yukon_env.errors import InputError
 
@@ -64,7 +64,7 @@ def _optimizer_of(settings: PPOSettings) -> dict[str, Any]:
 
 
 class PPOLearner:
-    def __init__(self, settings: PPOSettings, user_code: UserCode, pool: DealList | None) -> None:
+    def __init__(self, settings: PPOSettings, user_code: UserCode, pool: Deals | None) -> None:
         _require_device(settings.device)
         self._settings = settings
         if is_import_name(settings.policy):

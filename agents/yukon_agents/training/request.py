@@ -25,7 +25,7 @@ from yukon_agents.support.isolation import own_random_state, own_torch_threads
 from yukon_agents.support.user_code import is_import_name, name_of
 from yukon_agents.training.first_weights import first_weights, users_class
 from yukon_agents.training.pools import POOLS, stored_deals
-from yukon_env.deal_lists import DealList
+from yukon_env.deal_lists import Deals
 from yukon_env.engine import rules_of
 from yukon_env.errors import InputError, one_of, warn
 
@@ -41,7 +41,7 @@ class Recipe(NamedTuple):
 class Request(NamedTuple):
     settings: Settings
     user_code: UserCode
-    pools: Mapping[str, DealList]  # by setting
+    pools: Mapping[str, Deals]  # by setting
     init: Checkpoint | None
     files: Mapping[str, bytes]  # for the run's folder: what the settings name but was in memory
     extends: bool  # whether it names a budget

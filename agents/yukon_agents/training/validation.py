@@ -16,7 +16,7 @@ from yukon_agents.support.limits import MOSTLY_LOST, USUAL_DEALS
 from yukon_agents.support.threads import Team, even_slices
 from yukon_agents.support.user_code import is_import_name
 from yukon_env.compiled import Array
-from yukon_env.deal_lists import DealList, deal_list
+from yukon_env.deal_lists import Deals, deal_list
 from yukon_env.engine import End
 from yukon_env.solver import Verdict, solve_states
 
@@ -33,17 +33,17 @@ class Score(TypedDict):
 
 
 class Validation:
-    def __init__(self, settings: Settings, user_code: UserCode, deals: DealList | None) -> None:
+    def __init__(self, settings: Settings, user_code: UserCode, deals: Deals | None) -> None:
         self._settings, self._user_code = settings, user_code
         # The user's own policy may not be safe to run in two threads.
         self._team = Team(1 if is_import_name(settings.network) else settings.threads)
         deals = deals or deal_list(
             "validation", int(settings.validation_deals or USUAL_DEALS[settings.game])
         )
-        self._deals, starts = len(deals), deals.chunk(0, len(deals)).states(settings.rules)
+        self._deals, starts = len(deals), deals.states(settings.rules)
         # Measuring luck takes longer than a policy's game, and needs the lost deals played too.
         is_dear = settings.algorithm == "planner" and settings.game not in MOSTLY_LOST
-        self._with_luck = is_dear and not why_no_luck(settings.rules, deals.names, False, False)
+        self._with_luck = is_dear and not why_no_luck(settings.rules, deals, False, False)
         # Leaving out deals that are proved lost changes no count of wins.
         verdicts = solve_states(starts, _SCREENING_STATES, with_moves=False).verdicts
         self._starts = starts[self._with_luck | (verdicts != Verdict.LOST)]

@@ -370,9 +370,9 @@ def test_a_row_that_is_no_deal_is_refused_by_its_line(yukon, text, cause):
 
 @pytest.mark.parametrize("key", ["k", "2024", "Two words, #1//", "é:x"])
 def test_any_text_names_sealed_deals(yukon, key):
-    deals = list(deal_list(f"sealed:{key}", 3).names)
+    deals = list(deal_list(f"sealed:{key}", 3))
     assert deals == [f"sealed:{key}:{number}" for number in range(3)]
-    assert list(deal_list(f"sealed:{key}:1:3,7").names) == [*deals[1:], 7]
+    assert list(deal_list(f"sealed:{key}:1:3,7")) == [*deals[1:], 7]
     assert len(deal_list(f"sealed:{key}")) == 10**6
     shown = [str(each) for each in positions("yukon", deals)]
     assert len({*shown, str(Position.deal("yukon", f"sealed:{key}x:0"))}) == 4

@@ -19,7 +19,7 @@ from yukon_agents.storage.results import Row, opening_of, read_rows, rules_of_ro
 from yukon_agents.support.console import printable
 from yukon_agents.support.isolation import own_random_state
 from yukon_agents.support.limits import SOLVE_STATES
-from yukon_env.deal_lists import Deals, deal_list
+from yukon_env.deal_lists import DealSource, deal_list
 from yukon_env.engine import HouseRules
 from yukon_env.errors import InputError, warn
 from yukon_env.solver import checked_limit
@@ -94,7 +94,7 @@ def _most_telling(rows: Iterable[Row]) -> Row | None:
     return first
 
 
-def _saved_game(path: Path, deals: Deals | None, wanted: dict[str, object]) -> Row:
+def _saved_game(path: Path, deals: DealSource | None, wanted: dict[str, object]) -> Row:
     """`wanted` gives values that the row must have, where they are not None."""
     wanted = {key: value for key, value in wanted.items() if value is not None}
     # Only the file knows what its own name for a position, such as `file:4`, stands for.
@@ -130,7 +130,7 @@ def replay(
     *,
     game: str | None = None,
     mode: str | None = None,
-    deals: Deals | None = None,
+    deals: DealSource | None = None,
     count: int | None = None,
     file: PathLike | None = None,
     saved: PathLike | None = None,
