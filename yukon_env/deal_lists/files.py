@@ -1,8 +1,9 @@
 """The deals in a file of positions, of deal names, or of result rows."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from yukon_env.deal_lists.listed import spans_in
 from yukon_env.engine import COLUMNS, Layout
@@ -12,7 +13,7 @@ from yukon_env.text import (
     gives_a_card,
     json_rows,
     parse_position,
-    parse_spans,
+    parse_span,
     read_layouts,
     read_lines,
     require_format,
@@ -20,9 +21,15 @@ from yukon_env.text import (
 )
 
 LARGEST_FILE = 2**30
-ROWS_FORMAT = 3
+ROWS_FORMAT = 4
 
 Entry = tuple[Span, Layout | None]  # the layout is there if the name does not give it
+
+
+def span_in(row: Mapping[str, Any]) -> Span | None:
+    """The one deal that a row names. A sealed deal's key is in the row's `settings`."""
+    settings = row.get("settings")
+    return span_of(row["deal"], settings.get("key") if isinstance(settings, dict) else None)
 
 
 def _from_rows(lines: Iterable[str], source: str) -> Iterator[Entry]:
@@ -32,20 +39,19 @@ def _from_rows(lines: Iterable[str], source: str) -> Iterator[Entry]:
         if "deal" not in row:
             raise InputError(f"{where} has no `deal`")
         try:
-            span = span_of(row["deal"])
+            span, layout = span_in(row), None
             if span and span.is_given:
                 layout = parse_position(row.get("position"))
                 if row.get("as_dealt") and "<" not in row["position"]:
                     layout = layout._replace(face_down=[0] * COLUMNS)
-                entries: list[Entry] = [(span, layout)]
             else:
-                entries = [(span, None) for span in parse_spans(str(row["deal"]))]
+                has_digest = span and span.key and span.first_name == row["deal"]
+                span = parse_span(span.as_asked() if span and has_digest else str(row["deal"]))
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
-        for entry in entries:
-            if (key := (entry[0], entry[1] and entry[1].pack())) not in seen:
-                seen.add(key)
-                yield entry
+        if (entry := (span, layout and layout.pack())) not in seen:
+            seen.add(entry)
+            yield span, layout
 
 
 def _up_to(lines: Iterator[str], is_last: Callable[[str], object]) -> list[str]:

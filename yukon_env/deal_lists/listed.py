@@ -44,22 +44,27 @@ def _from_table(rows: list[Row]) -> list[Span]:
     return spans
 
 
+def _unpadded(line: str) -> str:
+    """Without a comment, quotes and empty cells. Any separator but a bare comma gets a space."""
+    text = _COMMENT.sub(r"\1", line).strip(' ",;\t')
+    if "sealed:" in text.lower():  # A key may hold any of those marks.
+        return text
+    return re.sub(r'[ "]*[,;\t][ ",;\t]*', lambda marks: "," if marks[0] == "," else ", ", text)
+
+
 def _from_list(lines: list[str]) -> list[Span]:
     """One name a line, or a list on one line. Titles may lead."""
-    texts = {
-        n: re.split(r"[,;\t]", _COMMENT.sub(r"\1", line)) for n, line in enumerate(lines, start=1)
-    }
-    cells = {n: [each for cell in row if (each := cell.strip(' "'))] for n, row in texts.items()}
+    texts = {n: _unpadded(line) for n, line in enumerate(lines, start=1)}
     filled = [
-        (n, ",".join(row))
-        for n, row in cells.items()
-        if row and row[0].lower() not in ("total", "totals", "sum")
+        (n, text)
+        for n, text in texts.items()
+        if text and text.partition(",")[0].lower() not in ("total", "totals", "sum")
     ]
     listed = list(
         itertools.dropwhile(lambda each: not (each[1][0].isdigit() or names_deals(each[1])), filled)
     )
     titles = filled[: len(filled) - len(listed)]
-    if listed and titles and re.fullmatch(r"[\w,]+", titles[-1][1]):
+    if listed and titles and re.fullmatch(r"\w+(, ?\w+)*", titles[-1][1]):
         raise InputError(
             f"line {listed[0][0]}: the file has no card, and its numbers stand under "
             f"{quoted(titles[-1][1])}; if they are deals, head their column `deal`"

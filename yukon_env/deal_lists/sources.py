@@ -16,9 +16,17 @@ from yukon_env.deal_lists.files import Entry, entries_in
 from yukon_env.engine import HouseRules, Rules, rules_of
 from yukon_env.errors import InputError, quoted, whole_number
 from yukon_env.position import Position
-from yukon_env.text import MAX_DEALS, Span, append_span, names_deals, parse_deal, parse_spans
+from yukon_env.text import (
+    MAX_DEALS,
+    Span,
+    append_span,
+    names_deals,
+    parse_deal,
+    parse_span,
+    parse_spans,
+)
 
-DealSource = int | str | os.PathLike[str] | Position | Iterable[int | str | Position] | Deals
+DealSource = int | str | os.PathLike[str] | Position | Iterable[int | str | Position | Span] | Deals
 _SPOOL_IN_MEMORY = 2**20
 
 
@@ -69,6 +77,8 @@ def _entries(items: Iterable[object], unknown_allowed: bool, rules: list[Rules])
                 item.known_state()
             rules += [] if item.rules in rules else [item.rules]
             yield Span("position", range(number := next(numbers), number + 1)), item.layout()
+        elif isinstance(item, Span):
+            yield parse_span(item.as_asked()), None
         elif isinstance(item, str):
             yield from ((span, None) for span in parse_spans(item))
         else:

@@ -7,8 +7,10 @@ from yukon_env.text.deal_names import (
     append_span,
     names_deals,
     parse_deal,
+    parse_span,
     parse_spans,
     span_of,
+    without_keys,
 )
 from yukon_env.text.files import json_rows, read_lines, read_text, require_format
 from yukon_env.text.lines import gives_a_card

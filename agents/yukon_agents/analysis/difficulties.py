@@ -14,7 +14,7 @@ from yukon_agents.networks import load_network
 from yukon_agents.players.loading import built_in
 from yukon_agents.players.ppo import PolicyPlayer
 from yukon_agents.storage.files import PathLike, replace_file, require_output
-from yukon_agents.storage.results import as_lines, row_heading
+from yukon_agents.storage.results import as_lines, naming, row_heading
 from yukon_agents.support.limits import CEILING_STATES
 from yukon_env.compiled import Array
 from yukon_env.deal_lists import Deals, DealSource, rules_for
@@ -72,9 +72,15 @@ class Difficulty(DealResults):
 
 def _lines(job: Job, deals: Deals, result: Difficulty) -> Iterator[bytes]:
     layouts = deals.layouts(job.rules)
-    facts = zip(deals, layouts, result.verdicts.tolist(), result.wins.tolist(), strict=True)
-    for name, layout, verdict, wins in facts:
-        row = {"deal": name, "position": one_line(layout), "verdict": verdict, "wins": wins}
+    facts = zip(
+        map(deals.at, range(len(deals))),
+        layouts,
+        result.verdicts.tolist(),
+        result.wins.tolist(),
+        strict=True,
+    )
+    for deal, layout, verdict, wins in facts:
+        row = {**naming(deal), "position": one_line(layout), "verdict": verdict, "wins": wins}
         rate = {"games": result.games, "win_rate": wins / result.games}
         yield as_lines([{**row_heading(job.rules), **row, **rate}])
 

@@ -13,7 +13,7 @@ from yukon_env.deal_lists import Deals, DealSource, deal_list, rules_for
 from yukon_env.engine import HouseRules, Rules
 from yukon_env.errors import InputError, quoted, warn
 from yukon_env.position import Position
-from yukon_env.text import DealName, one_line, span_of
+from yukon_env.text import Span, one_line
 
 _MOST_LAID_OUT = 10_000
 
@@ -33,8 +33,8 @@ def chosen_deals(
     return deal_list(as_path("file", file) if deals is None else deals, count)
 
 
-def membership(deals: Deals, rules: Rules) -> Callable[[DealName, str], bool]:
-    """Whether a game, by its deal's name and its opening's text, is of one of the deals.
+def membership(deals: Deals, rules: Rules) -> Callable[[Span | None, str], bool]:
+    """Whether a game, by its deal and its opening's text, is of one of the deals.
 
     Games are matched by their cards, as a name such as `file:1` stands for any. Only in a list that
     is too long to lay out is a numbered deal known by its number.
@@ -44,9 +44,10 @@ def membership(deals: Deals, rules: Rules) -> Callable[[DealName, str], bool]:
     laid_out = Deals(spans, deals.packed())
     openings = {one_line(layout) for layout in laid_out.layouts(rules)}
 
-    def holds(name: DealName, opening: str) -> bool:
-        is_numbered = not is_short and (span := span_of(name)) is not None and not span.is_given
-        return opening in openings or (is_numbered and deals.index(name) is not None)
+    def holds(deal: Span | None, opening: str) -> bool:
+        if not is_short and deal and not deal.is_given and deals.index(deal.first_name) is not None:
+            return True
+        return opening in openings
 
     return holds
 
@@ -64,15 +65,18 @@ def deals_for(
     if not recordings:
         return chosen_deals(deals, file, count, usual).played_as(rules)
     wanted = None if deals is file is None else membership(chosen_deals(deals, file, count), rules)
-    items: list[DealName | Position] = []
-    for opening, (name, _) in recordings[0].items():
-        is_wanted = wanted is None or wanted(name, opening)
+    items: list[Span | Position] = []
+    for opening, (deal, _) in recordings[0].items():
+        is_wanted = wanted is None or wanted(deal, opening)
         if is_wanted and all(opening in games for games in recordings):
-            position, span = exact_position(rules, opening), span_of(name)
-            is_named = span is not None and not span.is_given
-            if is_named and Position.deal(deal=name, **rules.options()) != position:
+            position = exact_position(rules, opening)
+            if deal is None or deal.is_given:
+                items.append(position)
+            elif Position(deal_list([deal]).states(rules), rules) == position:
+                items.append(deal)
+            else:
+                name = deal.first_name
                 raise InputError(f"the position that is recorded for deal {name} is not that deal")
-            items.append(name if is_named else position)
     if not items:
         raise InputError("none of these deals was played by every recorded player")
     return deal_list(items, None if wanted else count)

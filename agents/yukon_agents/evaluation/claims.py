@@ -9,11 +9,11 @@ from typing import Any
 from yukon_agents.evaluation.play import ILLEGAL, Played, replayed_ends
 from yukon_agents.players.recorded import ENDINGS, PLAYING, SOLVER, Game, game_of
 from yukon_agents.storage.results import Row, RowSettings, checked_row, opening_of, rules_of_row
-from yukon_env.deal_lists import deal_list
+from yukon_env.deal_lists import deal_list, span_in
 from yukon_env.engine import End, Rules, layout_states
 from yukon_env.errors import InputError
 from yukon_env.position import Position
-from yukon_env.text import DealName, json_rows, read_lines, span_of
+from yukon_env.text import Span, json_rows, read_lines
 
 _ROWS_AT_ONCE = 512
 FORFEITED = Game.of("abandoned")
@@ -35,7 +35,7 @@ class Claims:
     """A file's games under one set of rules. A game that fails a check is kept as `FORFEITED`."""
 
     def __init__(self, path: Path, rules: Rules) -> None:
-        self.deals: dict[str, DealName | None] = {}  # by opening; None if no name gives its cards
+        self.deals: dict[str, Span | None] = {}  # by opening; None if no name gives its cards
         self.games: dict[str, dict[str, Game]] = defaultdict(dict)  # by player, then by opening
         self.verdicts: dict[str, set[str]] = defaultdict(set)  # by opening
         self.settings: dict[str, RowSettings] = {}  # by player, from its row with the most deals
@@ -51,14 +51,14 @@ class Claims:
 
     def _opening(self, where: str, row: Row) -> tuple[Position, bool]:
         """The deal's true cards, and whether the row has them."""
-        span, stated = span_of(row["deal"]), opening_of(row)
+        span, stated = span_in(row), opening_of(row)
         if span is None or span.is_given:
             stated.known_state()
             self.deals.setdefault(stated.to_text(), None)
             return stated, True
-        [layout] = deal_list(row["deal"]).layouts(self._rules)
+        [layout] = deal_list([span]).layouts(self._rules)
         opening = Position.from_layout(self._rules, layout)
-        self.deals.setdefault(opening.to_text(), row["deal"])
+        self.deals.setdefault(opening.to_text(), span)
         if opening != stated:
             self.faults["The cards are not those of the deal that is named"].append(where)
         return opening, opening == stated

@@ -71,7 +71,8 @@ def _identity(player: PlayerSpec) -> str:
     if not player.recording:
         return player.identity
     games = ", ".join(
-        f"{opening!r}: RecordedGame(deal={deal!r}, end={game.end!r}, actions={list(game.actions)})"
+        f"{opening!r}: RecordedGame(deal={deal and deal.first_name!r}, "
+        f"end={game.end!r}, actions={list(game.actions)})"
         for opening, (deal, game) in player.recording.games.items()
     )
     return hashlib.sha256(f"{{{games}}}".encode()).hexdigest()

@@ -10,13 +10,13 @@ from yukon_agents.evaluation.job import Job, Known, Outcomes
 from yukon_agents.evaluation.luck import luck_of
 from yukon_agents.evaluation.play import UNWINNABLE, Played
 from yukon_agents.players.recorded import Game
-from yukon_agents.storage.results import Row, RowSettings, as_lines, row_heading
+from yukon_agents.storage.results import Row, RowSettings, as_lines, naming, row_heading
 from yukon_agents.support.interrupts import interruptibly
 from yukon_env.compiled import working_time
-from yukon_env.deal_lists import ROWS_FORMAT, Deals
+from yukon_env.deal_lists import Deals
 from yukon_env.engine import End, layout_of
 from yukon_env.solver import VERDICTS, Verdict
-from yukon_env.text import MOVE_NAMES, DealName, one_line
+from yukon_env.text import MOVE_NAMES, one_line
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class ChunkRunner:
         job = self.job
         text = repr((job.rules.options(), [player.name for player in job.players], self.settings))
         digest = hashlib.sha256(text.encode()).hexdigest()[:16]
-        return {**row_heading(job.rules), "format": ROWS_FORMAT, "job": digest}
+        return {**row_heading(job.rules), "format": 3, "job": digest}
 
     def __call__(self, chunk: Deals, start: int, known: Known) -> tuple[Outcomes, bytes]:
         outcomes, rows = self.work(chunk, start, known)
@@ -46,6 +46,10 @@ class ChunkRunner:
         return interruptibly(effort, work.outcomes), work.rows()
 
 
+def _with_settings(row: dict[str, Any], settings: RowSettings) -> Row:
+    return cast(Row, row | {"settings": {**settings, **row.get("settings", {})}})
+
+
 class _Work:
     def __init__(self, runner: ChunkRunner, chunk: Deals, start: int, known: Known) -> None:
         self._runner, self._job, self._chunk, self._known = runner, runner.job, chunk, known
@@ -54,10 +58,6 @@ class _Work:
         self._played: list[Played] = []
         self._heard: dict[tuple[int, int], Game] = {}
         self._saved = {(player, deal) for player, games in enumerate(known) for deal in games}
-
-    @functools.cached_property
-    def _names(self) -> list[DealName]:
-        return list(self._chunk)
 
     def _on_end(self, player: int, deal: int, game: Game) -> None:
         self._heard[player, deal] = game
@@ -91,7 +91,7 @@ class _Work:
             outcomes.count_in(index, game)
         impossible = (outcomes.ends == End.WON).any(axis=0) & (solved.verdicts == Verdict.LOST)
         if impossible.any():
-            name = self._names[impossible.argmax()]
+            name = self._chunk.at(int(impossible.argmax())).first_name
             raise RuntimeError(f"deal {name} was won, but is proved lost; please report this")
         if job.luck:
             outcomes.luck[:] = luck_of(job.rules, starts, [p.lines for p in self._played], job.luck)
@@ -99,7 +99,7 @@ class _Work:
 
     def _about(self, deal: int) -> dict[str, Any]:
         return self._runner.heading | {
-            "deal": self._names[deal],
+            **naming(self._chunk.at(deal)),
             "position": one_line(layout_of(self._starts[deal])),
             "verdict": VERDICTS[self._solved.verdicts[deal]],
             "states": int(self._solved.states[deal]),
@@ -113,7 +113,7 @@ class _Work:
         row = about | {"agent": spec.name, "won": game.end == "won", "end": game.end}
         row["moves"] = [MOVE_NAMES[action] for action in game.actions]
         row |= {name: kept for name in ("counters", "replies") if (kept := getattr(game, name))}
-        return cast(Row, row | {"settings": settings})
+        return _with_settings(row, settings)
 
     def rows(self) -> Iterator[Row]:
         assert self._runner.settings
@@ -121,7 +121,7 @@ class _Work:
             about = self._about(deal)
             if not self._played:
                 moves, [settings] = self._solved.lines.moves(deal), self._runner.settings
-                yield cast(Row, about | {"moves": moves, "settings": settings})
+                yield _with_settings(about | {"moves": moves}, settings)
             for player, played in enumerate(self._played):
                 if (player, deal) not in self._saved:
                     game = self._heard.get((player, deal)) or played.game(deal)

@@ -27,7 +27,7 @@ from yukon_env.deal_lists import Deals, deal_list
 from yukon_env.engine import HouseRules, Rules, rules_of
 from yukon_env.errors import InputError
 from yukon_env.solver import VERDICTS
-from yukon_env.text import DealName, parse_spans, span_of
+from yukon_env.text import Span, parse_span, without_keys
 
 TOO_LUCKY = 0.001
 
@@ -99,9 +99,8 @@ def _methods(agents: list[str]) -> Methods:
     return methods
 
 
-def _in_order(name: DealName | None) -> tuple[str, int]:
-    span = span_of(name)
-    return (span.kind, span.numbers.start) if span else ("", 0)
+def _in_order(deal: Span | None) -> tuple[str, int]:
+    return (deal.kind, deal.numbers.start) if deal else ("", 0)
 
 
 def _gaps(claims: Claims, deals: Deals) -> Iterator[str]:
@@ -110,18 +109,19 @@ def _gaps(claims: Claims, deals: Deals) -> Iterator[str]:
         settings, wanted = claims.settings[agent], len(claims.deals)
         if name := settings.get("deals"):
             try:
-                asked = Deals(parse_spans(name))
+                asked = Deals([parse_span(name)])
             except InputError as error:
                 yield f"The `deals` of {agent} are damaged: {error}."
                 continue
-            strays = sum(asked.index(claims.deals[opening]) is None for opening in games)
+            played = (claims.deals[opening] for opening in games)
+            strays = sum(not deal or asked.index(deal.first_name) is None for deal in played)
             if strays:
-                yield f"{strays:,} games of {agent} are not of its deals, {name}."
+                yield f"{strays:,} games of {agent} are not of its deals, {without_keys(name)}."
             wanted = max(wanted, len(asked) + strays)
         wanted = max(wanted, settings.get("count", 0))
         if len(games) < wanted:
             yield f"{wanted - len(games):,} of {wanted:,} deals are missing for {agent}."
-    is_declared = claims.is_a_persons or all(claims.settings.values())
+    is_declared = claims.is_a_persons or all("count" in each for each in claims.settings.values())
     if not is_declared and len(deals.spans) > 1 and None not in claims.deals.values():
         gap = deals.spans[0].name(deals.spans[0].numbers.stop)
         yield f"Deals are missing, or were picked: the first gap is at deal {gap}."
@@ -179,8 +179,7 @@ def verify(
         raise InputError(" ".join([f"{path} has no game of {rules} to check.", *notes, *problems]))
     openings = sorted(claims.deals, key=lambda opening: _in_order(claims.deals[opening]))
     deals = deal_list(
-        exact_position(rules, opening) if (name := claims.deals[opening]) is None else name
-        for opening in openings
+        claims.deals[opening] or exact_position(rules, opening) for opening in openings
     )
     problems += _gaps(claims, deals)
     if not (is_run := is_a_run(deals, claims.is_a_persons)):

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from yukon_agents.storage.results import Row, opening_of, read_rows, rules_of_row
 from yukon_agents.support.console import say
+from yukon_env.deal_lists import span_in
 from yukon_env.engine import DEAL_SETS, ENDS, Rules
 from yukon_env.envs import STEP_LIMIT
 from yukon_env.errors import InputError
 from yukon_env.position import Position
-from yukon_env.text import DealName, parse_move
+from yukon_env.text import Span, parse_move
 
 PLAYING, SOLVER = "playing", "solver"
 # How a deal can turn out for a player: as a game ends, or else unplayed or given up.
@@ -34,7 +35,9 @@ class Game(NamedTuple):
 
 
 class Recording(NamedTuple):
-    games: dict[str, tuple[DealName, Game]]  # by the opening position's text
+    games: dict[
+        str, tuple[Span | None, Game]
+    ]  # each after its deal, by the opening position's text
     agent: str
     unfair: str = ""  # why its games are not a fair sample of all deals, if so
 
@@ -84,7 +87,7 @@ def why_unfair(row: Row) -> str:
 
 def read_recordings(path: Path, rules: Rules, include_helped: bool) -> list[Recording]:
     """One for each player of the file."""
-    players: dict[str, dict[str, tuple[DealName, Game]]] = defaultdict(dict)
+    players: dict[str, dict[str, tuple[Span | None, Game]]] = defaultdict(dict)
     left_out, only_winnable, unfair = Counter[str](), 0, ""
     for where, row in read_rows(path):
         if rules_of_row(row) != rules:
@@ -103,7 +106,7 @@ def read_recordings(path: Path, rules: Rules, include_helped: bool) -> list[Reco
             raise InputError(
                 f"{where} plays deal {row['deal']} again, but a player plays each once"
             )
-        games[opening] = row["deal"], game_of(where, row)
+        games[opening] = span_in(row), game_of(where, row)
         only_winnable += row.get("winnable_only", False)
     others = "; ".join(f"{count:,} {reason}" for reason, count in left_out.items())
     if not players:

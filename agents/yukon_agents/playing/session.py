@@ -10,7 +10,7 @@ from yukon_agents.analysis.hints import leads_in_circles
 from yukon_agents.players.recorded import FRESH_DEALS, PLAYING, replayed
 from yukon_agents.playing.totals import plain_total
 from yukon_agents.storage.files import replace_file
-from yukon_agents.storage.results import Row, as_lines, read_rows, row_heading, rules_of_row
+from yukon_agents.storage.results import Row, as_lines, naming, read_rows, row_heading, rules_of_row
 from yukon_agents.support.limits import CEILING_STATES
 from yukon_env.deal_lists import Deals, deal_list
 from yukon_env.engine import Rules
@@ -18,7 +18,7 @@ from yukon_env.envs import STEP_LIMIT
 from yukon_env.errors import InputError
 from yukon_env.position import Position
 from yukon_env.solver import solve
-from yukon_env.text import DealName, parse_move
+from yukon_env.text import Span, parse_move
 
 HUMAN = "human"
 _DEAD_ENDS = ("stuck", "repetition")
@@ -78,7 +78,7 @@ class Session:
                 self.position = replayed(where, row)
                 self._own.append(len(self._rows))
             self._rows.append(row)
-        self._lost: set[DealName] = set()
+        self._lost: set[Span] = set()
         self._is_revealed, self._upcoming = True, self._next_game()
         if not self._own or (self._row["end"] != PLAYING and self._upcoming):
             self.deal()
@@ -104,24 +104,24 @@ class Session:
         facts = (self.rules.options(), len(self._own), self._row["moves"], self._is_over)
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
-    def _candidates(self) -> Iterator[tuple[DealName, Position]]:
+    def _candidates(self) -> Iterator[tuple[Span, Position]]:
         while True:
             deals = self._deals or deal_list(secrets.choice(FRESH_DEALS))
-            for name, layout in zip(deals, deals.layouts(self.rules), strict=True):
-                yield name, Position.from_layout(self.rules, layout)
+            for index, layout in enumerate(deals.layouts(self.rules)):
+                yield deals.at(index), Position.from_layout(self.rules, layout)
             if self._deals:
                 return
 
     def _next_game(self) -> tuple[Row, Position] | None:
         played = {self._rows[index]["position"] for index in self._own}
-        for name, position in self._candidates():
-            if name in self._lost or position.to_text() in played or position.is_won:
+        for deal, position in self._candidates():
+            if deal in self._lost or position.to_text() in played or position.is_won:
                 continue
             verdict, states, _ = solve(position, CEILING_STATES)
             if self._winnable_only and verdict != "won":
-                self._lost.add(name)
+                self._lost.add(deal)
                 continue
-            row: Any = {**row_heading(self.rules), "deal": name, "position": position.to_text()}
+            row: Any = {**row_heading(self.rules), **naming(deal), "position": position.to_text()}
             row |= {"verdict": verdict, "states": states, "agent": HUMAN, "won": False}
             row |= {"end": _end_of(position, 0), "moves": [], "helped": []}
             row |= {"winnable_only": self._winnable_only}

@@ -9,8 +9,8 @@ from yukon_agents.evaluation.choosing import why_no_luck
 from yukon_agents.evaluation.statistics import adjusted_interval, wilson, without_luck
 from yukon_agents.playing.companion import AGENTS, Afterwards
 from yukon_agents.storage.results import Row, rules_of_row
-from yukon_env.deal_lists import Deals
-from yukon_env.text import Span, append_span, span_of
+from yukon_env.deal_lists import Deals, span_in
+from yukon_env.text import Span, append_span
 
 Total = dict[str, Any]
 
@@ -23,7 +23,7 @@ def plain_total(name: str, won: Sequence[bool]) -> Total:
 def _names(rows: Sequence[Row]) -> Deals:
     spans: list[Span] = []
     for row in rows:
-        append_span(spans, span_of(row["deal"]) or Span("file", range(1)))
+        append_span(spans, span_in(row) or Span("file", range(1)))
     return Deals(spans)
 
 

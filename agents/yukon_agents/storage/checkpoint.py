@@ -14,7 +14,7 @@ from yukon_agents.storage.settings import from_format_2
 from yukon_env.compiled import Array
 from yukon_env.engine import HouseRules, Rules, rules_of
 from yukon_env.errors import InputError, warn
-from yukon_env.text import require_format
+from yukon_env.text import require_format, without_keys
 
 FORMAT = 3
 _HEADER_KEY = "yukon-env"
@@ -51,6 +51,12 @@ class About(TypedDict):
     sha256: NotRequired[str]
 
 
+def publishable(config: dict[str, Any]) -> dict[str, Any]:
+    """A checkpoint is passed around, so its settings hold no key of sealed deals."""
+    lists = {name: config.get(name) for name in ("deals", "validation_deals")}
+    return config | {k: without_keys(v) for k, v in lists.items() if isinstance(v, str)}
+
+
 def _digest(arrays: Arrays) -> str:
     digest = hashlib.sha256()
     for name in sorted(arrays):
@@ -75,6 +81,8 @@ class Checkpoint(NamedTuple):
 
     def _header(self) -> str:
         about = {"format": FORMAT, **self.about, "sha256": _digest(self.arrays)}
+        if "config" in self.about:
+            about["config"] = publishable(self.about["config"])
         return json.dumps(about, indent=2) + "\n"
 
     def to_bytes(self) -> bytes:

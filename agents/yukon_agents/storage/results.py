@@ -14,7 +14,16 @@ from yukon_env.deal_lists import ROWS_FORMAT
 from yukon_env.engine import COLUMNS, HouseRules, Rules, layout_of, rules_of
 from yukon_env.errors import InputError
 from yukon_env.position import Position
-from yukon_env.text import DealName, json_rows, one_line, parse_position, read_lines, require_format
+from yukon_env.text import (
+    DealName,
+    Span,
+    json_rows,
+    one_line,
+    parse_position,
+    read_lines,
+    require_format,
+    span_of,
+)
 
 
 class RowHeading(TypedDict):
@@ -27,6 +36,7 @@ class RowHeading(TypedDict):
 class RowSettings(TypedDict, total=False):
     """All that decides a row, besides its rules and its cards."""
 
+    key: str  # of a sealed deal
     deals: str | None  # the list that was asked for, if it is one run
     count: int
     max_states: Annotated[int, msgspec.Meta(ge=1)]
@@ -68,6 +78,12 @@ def row_heading(rules: Rules) -> RowHeading:
     return heading
 
 
+def naming(deal: Span) -> dict[str, Any]:
+    """The fields that name one deal. Format 4 takes a sealed deal's key out of its name."""
+    sealed = {"format": 4, "settings": {"key": deal.key}} if deal.key else {}
+    return {"deal": deal.first_name, **sealed}
+
+
 def rules_of_row(row: RowHeading) -> Rules:
     return rules_of(row["game"], row["mode"], **row.get("house_rules", {}))
 
@@ -99,6 +115,8 @@ def checked_row(where: str, row: dict[str, Any]) -> Row:
         raise InputError(f"{where} is not a row that `yukon solve`, `evaluate` or `play` wrote")
     require_format(where, row["format"], ROWS_FORMAT)
     require_fields(where, row, Row)
+    if "sealed:" in str(row["deal"]) and (deal := span_of(row["deal"])):
+        row = row | naming(deal) | {"settings": {**row.get("settings", {}), "key": deal.key}}
     return cast(Row, row)
 
 

@@ -15,7 +15,7 @@ from yukon_agents.storage.settings import Settings
 from yukon_agents.storage.summaries import Summary
 from yukon_agents.support.console import shell_word
 from yukon_env.errors import InputError
-from yukon_env.text import json_rows, read_lines, read_text, require_format
+from yukon_env.text import json_rows, read_lines, read_text, require_format, without_keys
 
 FORMAT = 1
 _LIBRARIES = (
@@ -80,6 +80,7 @@ class RunFolder:
         code: Mapping[str, str],
     ) -> None:
         versions = {name: metadata.version(name) for name in _LIBRARIES}
+        command = list(map(without_keys, command))
         about = {"command": command, "versions": {"python": platform.python_version(), **versions}}
         self.write_json(self.about_file, about | ({"code": code} if code else {}))
         for name, content in files.items():

@@ -24,6 +24,7 @@ from yukon_agents.support.user_code import is_import_name
 from yukon_agents.training.request import Recipe, Request, read_request
 from yukon_agents.training.run import code_digests
 from yukon_env.errors import InputError, quoted
+from yukon_env.text import without_keys
 
 Seeds: TypeAlias = str | Iterable[int]
 Methods = dict[str, list[Request]]  # by name, a run for each seed
@@ -83,7 +84,7 @@ def _points(grid: object) -> list[dict[str, Any]]:
 
 def _label(settings: Settings, keys: Iterable[str]) -> str:
     """Such as `-width=32`, and fit for a folder's name."""
-    values = {key: str(vars(settings).get(key)) for key in keys}
+    values = {key: without_keys(str(vars(settings).get(key))) for key in keys}
     short = {k: v.rpartition(":")[2] if is_import_name(v) else v for k, v in values.items()}
     return "".join(
         f"-{k}={re.sub(_NOT_IN_A_NAME, '_', v).strip('_')[:40]}" for k, v in short.items()

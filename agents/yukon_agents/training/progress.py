@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
-from yukon_agents.storage.checkpoint import load_checkpoint
+from yukon_agents.storage.checkpoint import load_checkpoint, publishable
 from yukon_agents.storage.files import require_fields
 from yukon_agents.storage.run_folder import RunFolder
 from yukon_agents.storage.settings import BUDGET, Settings, settings_of
@@ -40,8 +40,11 @@ def settled_progress(folder: RunFolder, settings: Settings, extends: bool) -> Pr
     if "progress" not in saved.about or "config" not in saved.about:
         raise InputError(f"{folder.latest} is not a checkpoint that training can go on from")
     require_fields(folder.latest, saved.about["progress"], Progress)
-    progress, earlier = Progress(**saved.about["progress"]), settings_of(saved.about["config"])
-    names = earlier.differences(settings)
+    progress, earlier = (
+        Progress(**saved.about["progress"]),
+        settings_of(publishable(saved.about["config"])),
+    )
+    names = earlier.differences(settings.changed(publishable(vars(settings))))
     if not extends or set(names).difference(BUDGET):
         if names:
             raise InputError(

@@ -70,9 +70,12 @@ def test_each_kind_of_false_claim_is_named_and_wins_nothing(honest, tmp_path):
         assert cause in " ".join(result.problems)
         assert result.won["ppo"].sum() <= wins
     assert "1 of 40 deals are missing" in verified(own[:-1], tmp_path).problems[0]
-    undeclared = [{k: v for k, v in row.items() if k != "settings"} for row in own]
+    undeclared = [
+        {k: v for k, v in row.items() if k != "settings"} | {"deal": f"sealed:k:{number}"}
+        for number, row in enumerate(own)
+    ]
     assert verified(undeclared, tmp_path).ok
-    assert "sealed:k:3" in verified(undeclared[:3] + undeclared[4:], tmp_path).problems[0]
+    assert own[3]["deal"] in verified(undeclared[:3] + undeclared[4:], tmp_path).problems[0]
 
 
 class Recogniser:
@@ -118,6 +121,9 @@ def test_a_player_that_knows_the_cards_is_flagged(yukon, capfd, winnable_only):
         "rows-format-1.jsonl",
         "rows-format-2.jsonl",
         "rows-format-3.jsonl",
+        "rows-format-4.jsonl",
+        "person-format-1.jsonl",
+        "verdicts-format-3.jsonl",
         "benchmark-format-1/alaska.jsonl",
     ],
 )

@@ -370,9 +370,9 @@ def test_a_row_that_is_no_deal_is_refused_by_its_line(yukon, text, cause):
 
 @pytest.mark.parametrize("key", ["k", "2024", "Two words, #1//", "é:x"])
 def test_any_text_names_sealed_deals(yukon, key):
-    deals = list(deal_list(f"sealed:{key}", 3))
-    assert deals == [f"sealed:{key}:{number}" for number in range(3)]
-    assert list(deal_list(f"sealed:{key}:1:3,7")) == [*deals[1:], 7]
+    names, deals = list(deal_list(f"sealed:{key}", 3)), [f"sealed:{key}:{n}" for n in range(3)]
+    assert names == list(deal_list(deals))
+    assert list(deal_list(f"sealed:{key}:1:3,7")) == [*names[1:], 7]
     assert len(deal_list(f"sealed:{key}")) == 10**6
     shown = [str(each) for each in positions("yukon", deals)]
     assert len({*shown, str(Position.deal("yukon", f"sealed:{key}x:0"))}) == 4
@@ -389,3 +389,49 @@ def test_a_sealed_deal_is_dealt_as_the_manual_says(yukon):
     for name in ("sealed:", "sealed:a:1:2:3", "sealed:a:1000000"):
         with pytest.raises(InputError, match=r"cannot be a key|999,999"):
             deal_list(name)
+
+
+@pytest.mark.parametrize(
+    ("text", "count", "cure"),
+    [
+        ("0:2,500", None, "write '0:2500', and for a list '0:2, 500'"),
+        ("7,test:0:12,345", None, "'7,test:0:12345'"),
+        ("1:10,000", None, "'1:10000'"),
+        ("1,500:2,500", None, "'1500:2500'"),
+        ("2,500", 10, "'2500'"),
+        ("pysol:1,234,567", None, "'pysol:1234567'"),
+        ("sealed:k:0:2,500", None, "'sealed:k:0:2500'"),
+        ("sealed:Oct 5, 2026", 10, "could end at the comma"),
+        ("sealed:a,test", None, "could end at the comma"),
+        ("sealed:run:30", 10, "could be part of the key"),
+        ("sealed:meet at 10:30", None, "could be part of the key"),
+        ("sealed:2026-10-05T12:30:45", None, "could be part of the key"),
+    ],
+)
+def test_a_name_that_can_be_read_two_ways_is_refused(text, count, cure):
+    with pytest.raises(InputError, match=cure):
+        deal_list(text, count)
+
+
+@pytest.mark.parametrize(
+    ("text", "size"),
+    [
+        ("0:2, 500", 3),
+        ("3,8,200", 3),
+        ("100,200,300", 3),
+        ("0:2,500:600", 102),
+        ("sealed:Oct 5, 2026:0:9", 9),
+        ("sealed:1,000 cats:0:9", 9),
+        ("sealed:test1:10:20", 10),
+        ("sealed:at 10:030:035", 5),
+    ],
+)
+def test_a_name_with_one_reading_is_taken_also_from_a_file(yukon, text, size):
+    Path("deals.txt").write_text(text + "\n")
+    assert len(deal_list(text)) == size
+    assert list(deal_list("deals.txt")) == list(deal_list(text))
+
+
+def test_the_deal_of_a_row_is_never_a_list(yukon):
+    Path("rows.jsonl").write_text('{"deal": "3,8"}\n')
+    assert "line 1" in yukon.error("show --file rows.jsonl")

@@ -19,7 +19,7 @@ from yukon_agents.storage.results import Row, opening_of, read_rows, rules_of_ro
 from yukon_agents.support.console import printable
 from yukon_agents.support.isolation import own_random_state
 from yukon_agents.support.limits import SOLVE_STATES
-from yukon_env.deal_lists import DealSource, deal_list
+from yukon_env.deal_lists import DealSource, deal_list, span_in
 from yukon_env.engine import HouseRules
 from yukon_env.errors import InputError, warn
 from yukon_env.solver import checked_limit
@@ -104,7 +104,7 @@ def _saved_game(path: Path, deals: DealSource | None, wanted: dict[str, object])
 
     def is_wanted(row: Row) -> bool:
         if among := holds(rules_of_row(row)):
-            return among(row["deal"], opening_of(row).to_text())
+            return among(span_in(row), opening_of(row).to_text())
         return deals is None or row["deal"] == deals
 
     def matching() -> Iterator[Row]:
