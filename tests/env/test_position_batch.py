@@ -217,3 +217,13 @@ def test_more_deals_than_a_batch_holds_are_refused_before_any_is_dealt(monkeypat
     monkeypatch.setattr("yukon_env.deal_lists.deals.numbered_states", pytest.fail)
     with pytest.raises(InputError, match="at most 10,000,000 deals"):
         PositionBatch.deal("alaska", "0:1000000000")
+
+
+@every_game
+def test_a_seed_deals_the_unseen_cards_alike_wherever_they_lay(game):
+    batch, masks = under_way(game)
+    direct, indirect = batch.resample(5), batch.resample(9).resample(5)
+    assert list(direct) == list(indirect) != list(batch.resample(9))
+    assert (indirect.action_masks() == masks).all()
+    assert list(direct) == list(PositionBatch.from_observations(game, batch.observations(), 5))
+    assert batch[0].resample(5) == batch[0].resample(9).resample(5)

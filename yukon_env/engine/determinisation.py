@@ -56,16 +56,24 @@ def exchange(source: State, first: int, second: int, state: State) -> None:
 
 
 @helper
-def redeal(source: State, unseen: int, stream: int, state: State) -> int:
-    """Set `state` to `source` with the `unseen` cards shuffled. Returns the advanced stream."""
+def redeal(source: State, unseen: int, stream: int, state: State, by_place: bool) -> int:
+    """Set `state` to `source` with the `unseen` cards shuffled. Returns the advanced stream.
+
+    `by_place` deals them column by column, so that the result does not depend on where they lay.
+    They must then be all the face-down cards.
+    """
     spare, names = stack_array(CARDS, np.int8), _same_names(stack_array(_NAMES, np.int8))
-    count, rest = 0, unseen
+    count, rest, firsts = 0, unseen, stack_array(COLUMNS, np.int64)
+    for column in range(COLUMNS):
+        firsts[column], count = count, count + source.face_down[column]
+    count = 0
     while rest:
         spare[count], count, rest = lowest_bit(rest), count + 1, rest & rest - 1
     stream = shuffle(spare[:count], stream)
-    while unseen:
-        count -= 1
-        names[lowest_bit(unseen)], unseen = spare[count], unseen & unseen - 1
+    for index in range(count):
+        card, unseen = np.uint8(lowest_bit(unseen)), unseen & unseen - 1
+        place = firsts[np.uint8(source.pile[card])] + source.depth[card] if by_place else index
+        names[card] = spare[np.uint8(count - 1 - place)]
     _rename(source, names, state)
     return stream
 

@@ -213,7 +213,13 @@ def _play(
 def _resample(game: int, before: Games, streams: Vector[np.int64], after: Games) -> None:
     copy_game(before, game, after, game)
     state, note = after.states[game], after.notes[game]
-    redeal(before.states[game], note.unseen, streams[game], state)
+    redeal(
+        before.states[game],
+        note.unseen,
+        streams[game],
+        state,
+        note.unseen == face_down_cards(state),
+    )
     # No card has turned within a history, so the shuffle changes all its keys alike.
     for index in range(note.remembered):
         after.histories[game, index] ^= before.states[game].key ^ state.key

@@ -49,7 +49,7 @@ def sample_wins(
         # Every leaf gets the same shuffle, so that fewer samples tell them apart.
         shared = stream
         for index in range(len(leaves)):
-            stream = redeal(work.states[leaves[index]], unseen, shared, world)
+            stream = redeal(work.states[leaves[index]], unseen, shared, world, False)
             verdict, entered, _ = search(world, limit, solver)
             wins[index] += WORTH[verdict.value]
             spent += entered
