@@ -1,6 +1,5 @@
 """One piece of work on several cores. The work must release the GIL, as kernels and torch do."""
 
-import os
 from collections.abc import Callable, Sequence
 from concurrent import futures
 from itertools import pairwise
@@ -11,7 +10,10 @@ Result = TypeVar("Result")
 
 
 def all_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that this process may use, by its affinity and by a container's quota."""
+    import loky
+
+    return int(loky.cpu_count())
 
 
 def even_slices(size: int, count: int) -> list[slice]:

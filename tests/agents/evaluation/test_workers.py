@@ -19,6 +19,7 @@ from helpers import (
 
 import yukon_agents as agents
 from yukon_agents.evaluation.workers import Workers, map_chunks
+from yukon_agents.storage.settings import settings_of
 from yukon_env import WorkError
 from yukon_env.deal_lists import deal_list
 
@@ -152,3 +153,10 @@ def test_forked_workers_draw_their_own_numbers_and_send_back_any_error(yukon):
         assert "raised Odd: my fault" in process.communicate()[1].splitlines()[-1]
     drawn = [file.name.split("-")[1] for file in Path().glob("drew-*")]
     assert len(set(drawn)) == len(drawn) > 1
+
+
+def test_all_cores_means_a_containers_quota(monkeypatch):
+    monkeypatch.setattr("os.cpu_count", lambda: 64)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr("loky.backend.context._cpu_count_cgroup", lambda _: 3)
+    assert Workers().local_count() == settings_of({"threads": "all"}).threads == 3
