@@ -21,7 +21,7 @@ from yukon_agents.storage.results import read_rows
 from yukon_env.compiled import Array
 from yukon_env.deal_lists import deal_list
 from yukon_env.engine import GIVE_UP, HouseRules, rules_of
-from yukon_env.envs import Episodes
+from yukon_env.episodes import Episodes
 from yukon_env.text import parse_move
 
 RUSSIAN = rules_of("russian")

@@ -14,7 +14,15 @@ from yukon_agents.support.user_code import blaming
 from yukon_env.compiled import Array, stream_of
 from yukon_env.encodings import COUNTS, SPACE_ENCODERS, Shown, spaces_of
 from yukon_env.engine import ENDS, FOUNDATION, End
-from yukon_env.envs import METADATA, Autoreset, Episodes, Step, checked_render_mode, draw, info_name
+from yukon_env.episodes import (
+    METADATA,
+    Autoreset,
+    Episodes,
+    Step,
+    checked_render_mode,
+    draw,
+    info_name,
+)
 from yukon_env.errors import InputError, one_of, quoted
 from yukon_env.text import one_line
 

@@ -25,7 +25,7 @@ from yukon_env import Position, PositionBatch
 from yukon_env.compiled import Array
 from yukon_env.deal_lists import Deals, DealSource
 from yukon_env.engine import ENDS, ENV_IDS, GIVE_UP, End, HouseRules, Rules
-from yukon_env.envs import SolitaireEnv
+from yukon_env.env import SolitaireEnv
 from yukon_env.errors import InputError, one_of, quoted
 
 # Format 2 adds the house rules, so a dataset that has none is written as format 1.

@@ -18,7 +18,7 @@ from yukon_env.engine import (
     Rules,
     try_move,
 )
-from yukon_env.envs import STEP_LIMIT, Episodes
+from yukon_env.episodes import STEP_LIMIT, Episodes
 from yukon_env.errors import InputError, quoted
 from yukon_env.solver import Lines
 

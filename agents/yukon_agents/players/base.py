@@ -8,7 +8,7 @@ import numpy as np
 from yukon_env.compiled import Array, Matrix, Vector, per_row, scramble, stream_of
 from yukon_env.encodings import checked_observations, read_games
 from yukon_env.engine import Games, Rules
-from yukon_env.envs import MAX_GAMES
+from yukon_env.episodes import MAX_GAMES
 from yukon_env.errors import InputError, as_array, whole_number
 
 

@@ -10,7 +10,7 @@ from yukon_agents.storage.results import Row, opening_of, read_rows, rules_of_ro
 from yukon_agents.support.console import say
 from yukon_env.deal_lists import span_in
 from yukon_env.engine import DEAL_SETS, ENDS, Rules
-from yukon_env.envs import STEP_LIMIT
+from yukon_env.episodes import STEP_LIMIT
 from yukon_env.errors import InputError
 from yukon_env.position import Position
 from yukon_env.text import Span, parse_move

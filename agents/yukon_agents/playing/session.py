@@ -14,7 +14,7 @@ from yukon_agents.storage.results import Row, as_lines, naming, read_rows, row_h
 from yukon_agents.support.limits import CEILING_STATES
 from yukon_env.deal_lists import Deals, deal_list
 from yukon_env.engine import Rules
-from yukon_env.envs import STEP_LIMIT
+from yukon_env.episodes import STEP_LIMIT
 from yukon_env.errors import InputError
 from yukon_env.position import Position
 from yukon_env.solver import solve

@@ -20,7 +20,7 @@ from yukon_agents.vec_env import SolitaireVecEnv
 from yukon_env.compiled import Array
 from yukon_env.encodings import Shown, read_games
 from yukon_env.engine import End
-from yukon_env.envs import Step
+from yukon_env.episodes import Step
 from yukon_env.errors import InputError, quoted
 
 

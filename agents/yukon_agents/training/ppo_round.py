@@ -24,7 +24,7 @@ from yukon_agents.training.rollouts import Rollout
 from yukon_agents.vec_env import SolitaireVecEnv
 from yukon_env.compiled import Array
 from yukon_env.engine import End
-from yukon_env.envs import Step
+from yukon_env.episodes import Step
 
 
 class Trainee(NamedTuple):

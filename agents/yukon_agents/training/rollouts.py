@@ -10,7 +10,7 @@ from yukon_agents.networks.passes import Passes
 from yukon_agents.training.luck import other_outcomes
 from yukon_env.compiled import Array
 from yukon_env.engine import End, Games
-from yukon_env.envs import Episodes, Step
+from yukon_env.episodes import Episodes, Step
 
 
 class Trail:

@@ -106,7 +106,7 @@ def test_small_files_need_little_memory_and_the_solver_says_what_it_needs(yukon)
 
 
 def test_a_batch_that_does_not_fit_says_so(monkeypatch):
-    monkeypatch.setattr("yukon_env.envs.episodes._LONGEST_HISTORY", 2**38)
+    monkeypatch.setattr("yukon_env.episodes.batch._LONGEST_HISTORY", 2**38)
     with pytest.raises(MemoryError, match="lower num_envs"):
         make_vec("russian", 2**16, max_episode_steps=2**38)
 

@@ -20,7 +20,7 @@ from yukon_agents.policies import CardGraphPolicy, HybridPolicy, MoveScoringPoli
 from yukon_agents.training.loop import new_learner
 from yukon_agents.training.request import Recipe, read_request
 from yukon_agents.training.self_play import draw_deals
-from yukon_env.envs import stepping
+from yukon_env.episodes import stepping
 
 
 class MyHybrid(HybridPolicy):
@@ -159,7 +159,7 @@ def test_what_a_callback_can_set_on_the_model_has_its_usual_effect(policy):
 
 @pytest.mark.parametrize("policy", ["moves", "graph", "hybrid", MyHybrid, "flat"])
 def test_a_game_at_the_step_limit_is_bootstrapped_from_its_moves(policy, monkeypatch):
-    monkeypatch.setattr("yukon_env.envs.episodes.STEP_LIMIT", 2)
+    monkeypatch.setattr("yukon_env.episodes.batch.STEP_LIMIT", 2)
     ours, stock = twins(policy=policy, game="alaska", rollout=2, batch_size=128, learning_rate=1e-9)
     play_alike(ours, stock)
     rewards, expected = (model.rollout_buffer.rewards[-1] for model in (ours.model, stock))

@@ -8,7 +8,7 @@ from typing import Any
 from yukon_agents.analysis.replays.review import ReviewedMove, review_moves, review_sentences
 from yukon_agents.storage.results import Row, opening_of
 from yukon_env.engine import FOUNDATION, Layout
-from yukon_env.envs import STEP_LIMIT
+from yukon_env.episodes import STEP_LIMIT
 from yukon_env.errors import InputError, quoted
 from yukon_env.position import Position
 from yukon_env.solver import Solution, solve

@@ -1,4 +1,4 @@
-"""Games that are dealt, rewarded and ended, with every input checked before it reaches a kernel."""
+"""A batch of episodes, with every input checked before it reaches a kernel."""
 
 import secrets
 import threading
@@ -26,8 +26,8 @@ from yukon_env.engine import (
     layout_states,
     rules_of,
 )
-from yukon_env.envs import stepping
-from yukon_env.envs.stepping import EPISODE, GIVEN, STEP_LIMIT, Autoreset, Step, Terms
+from yukon_env.episodes import stepping
+from yukon_env.episodes.stepping import EPISODE, GIVEN, STEP_LIMIT, Autoreset, Step, Terms
 from yukon_env.errors import IllegalMoveError, InputError, as_array, one_of, quoted, whole_number
 from yukon_env.position import Position, named_state
 from yukon_env.position_batch import PositionBatch

@@ -14,7 +14,7 @@ from gymnasium.error import ResetNeeded
 from helpers import make, make_vec
 
 from yukon_env import InputError, InputWarning, Position
-from yukon_env.envs import SolitaireEnv
+from yukon_env.env import SolitaireEnv
 from yukon_env.wrappers import VectorMoveFeatures
 
 MOVES = Position.deal("yukon", 1).action_mask().tolist()

@@ -6,7 +6,7 @@ from typing import Any
 from gymnasium.envs.registration import EnvSpec
 
 from yukon_env.compiled import Array
-from yukon_env.envs.episodes import Episodes
+from yukon_env.episodes.batch import Episodes
 from yukon_env.errors import one_of
 from yukon_env.text import DealName
 
