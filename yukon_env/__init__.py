@@ -1,6 +1,7 @@
 """Russian Solitaire, Alaska and Yukon for Gymnasium. Importing this registers the environments."""
 
 import gymnasium
+from gymnasium.envs.registration import WrapperSpec
 
 from yukon_env.deal_lists import positions
 from yukon_env.engine import ENV_IDS
@@ -18,6 +19,14 @@ __all__ = [
     "positions",
 ]
 
+
+class _Hooks(tuple[WrapperSpec, ...]):
+    """Steps of `gym.make` that add no wrapper. `make_vec` would refuse a spec that counts any."""
+
+    def __len__(self) -> int:
+        return 0
+
+
 for _game, _id in ENV_IDS.items():
     # The environment checks its own input and call order, so it needs no wrapper to slow it down
     # or to hide `action_masks`.
@@ -28,4 +37,5 @@ for _game, _id in ENV_IDS.items():
         kwargs={"game": _game},
         order_enforce=False,
         disable_env_checker=True,
+        additional_wrappers=_Hooks([WrapperSpec("limit", "yukon_env.env:adopt_time_limit", {})]),
     )

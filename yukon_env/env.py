@@ -1,7 +1,6 @@
 """The single Gymnasium environment."""
 
 import functools
-import sys
 from collections.abc import Callable
 from typing import Any, Unpack
 
@@ -105,14 +104,7 @@ class SolitaireEnv(gymnasium.Env[Array, Any]):
 
     @spec.setter
     def spec(self, spec: EnvSpec | None) -> None:
-        # `gym.make` keeps `max_episode_steps` to itself, for a wrapper that can neither lift our
-        # limit nor say how the game ended. Setting the spec is its only call to us.
-        caller = sys._getframe(1)  # noqa: SLF001
-        if spec and caller.f_code is gymnasium.make.__code__:
-            given = caller.f_locals
-            limit = given.get("max_episode_steps") or given["env_spec"].max_episode_steps
-            if limit not in (None, -1):
-                self._episodes.limit_steps(limit)
+        if spec:
             spec.max_episode_steps = self._episodes.terms.step_limit
         self._spec = with_pool(spec, self._deals)
 
@@ -210,3 +202,20 @@ class SolitaireEnv(gymnasium.Env[Array, Any]):
     def render(self) -> Any:
         """A table of text for `ansi`, or uint8 of shape (768, 832, 3) for `rgb_array`."""
         return draw(self.render_mode, self._episodes, 0)
+
+
+def adopt_time_limit(env: gymnasium.Env[Array, Any]) -> gymnasium.Env[Array, Any]:
+    """`gym.make` gives `max_episode_steps` only to a `TimeLimit`, and then calls this.
+
+    That wrapper can neither lift the game's own limit nor say how the game ended.
+    """
+    game = env.unwrapped
+    if (
+        isinstance(env, gymnasium.wrappers.TimeLimit)
+        and isinstance(game, SolitaireEnv)
+        and game.spec
+    ):
+        limit = env._max_episode_steps
+        game._episodes.limit_steps(limit)
+        game.spec.max_episode_steps = game.spec.kwargs["max_episode_steps"] = limit
+    return env

@@ -85,6 +85,8 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
 
     @spec.setter
     def spec(self, spec: EnvSpec | None) -> None:
+        if spec:
+            spec.additional_wrappers = ()  # The ids' hook is for a single game.
         self._spec = with_pool(spec, self._deals)
 
     def _one_a_game(self, what: str, values: Any) -> list[Any]:

@@ -34,7 +34,10 @@ def test_max_episode_steps(limit):
     assert (info["end"], info["is_success"]) == ("step_limit", False)
     assert (infos["end"][0], infos["is_success"][0]) == ("step_limit", False)
     assert info["action_mask"].tolist() == infos["action_mask"][0].tolist() == MOVES
-    assert gym.make(env.spec).spec.max_episode_steps == limit
+    again = gym.make(EnvSpec.from_json(env.spec.to_json()))
+    again.reset(seed=1)
+    assert [again.step(416)[-1].get("end") for _ in range(limit)][-2:] == [None, "step_limit"]
+    assert gym.make_vec(EnvSpec.from_json(envs.spec.to_json())).num_envs == 1
 
 
 def test_a_bad_step_limit_is_named():
