@@ -9,7 +9,7 @@ from yukon_agents import load_player
 GAMES = 256
 
 # With autoreset off each deal counts once. Counting episodes as they end favours short, lost ones.
-envs = gym.make_vec("AlaskaSolitaire-v0", num_envs=GAMES, autoreset_mode="disabled")
+envs = gym.make_vec("AlaskaSolitaire-v1", num_envs=GAMES, autoreset_mode="disabled")
 player = load_player("ppo", "alaska")
 player.reset(GAMES, seed=0)
 observations, info = envs.reset(options={"deals": range(GAMES)})

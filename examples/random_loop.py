@@ -4,7 +4,7 @@ import gymnasium as gym
 
 import yukon_env  # noqa: F401  (registers the environments)
 
-env = gym.make("RussianSolitaire-v0", render_mode="ansi")
+env = gym.make("RussianSolitaire-v1", render_mode="ansi")
 observation, info = env.reset(seed=42)
 done = False
 while not done:
@@ -12,4 +12,4 @@ while not done:
     observation, reward, terminated, truncated, info = env.step(action)
     done = terminated or truncated
 print(env.render())
-print("The game ended:", info["end"])
+print("The game ended:", "won" if info["is_success"] else "lost")

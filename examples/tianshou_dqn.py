@@ -15,7 +15,7 @@ from yukon_env.wrappers import OneHot
 
 
 def make() -> gym.Env[Any, Any]:
-    env = OneHot(gym.make("AlaskaSolitaire-v0", reward="progress", illegal="raise", info="fixed"))
+    env = OneHot(gym.make("AlaskaSolitaire-v1", reward="progress", illegal="raise"))
     space = gym.spaces.Dict(obs=env.observation_space, mask=gym.spaces.Box(0, 1, (417,), np.bool_))
     return gym.wrappers.TransformObservation(
         env, lambda seen: {"obs": seen, "mask": env.action_masks()}, space

@@ -14,7 +14,7 @@ GAMES, ROLLOUT = 256, 8
 UPDATES, LOG_EVERY = (4, 2) if "--tiny" in sys.argv else (1_000, 100)
 
 envs = VectorMoveFeatures(
-    gym.make_vec("AlaskaSolitaire-v0", GAMES, reward="progress", autoreset_mode="same_step")
+    gym.make_vec("AlaskaSolitaire-v1", GAMES, reward="progress", autoreset_mode="same_step")
 )
 torch.manual_seed(0)
 network = nn.Sequential(nn.Linear(80, 64), nn.ReLU(), nn.Linear(64, 2))

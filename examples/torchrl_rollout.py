@@ -20,9 +20,9 @@ actor = ProbabilisticActor(
     distribution_class=MaskedCategorical,
     default_interaction_type=InteractionType.RANDOM,
 )
-one = GymEnv("AlaskaSolitaire-v0", illegal="raise", categorical_action_encoding=True)
+one = GymEnv("AlaskaSolitaire-v1", illegal="raise", categorical_action_encoding=True)
 batch = GymWrapper(
-    gym.make_vec("AlaskaSolitaire-v0", 8, illegal="raise", autoreset_mode="disabled"),
+    gym.make_vec("AlaskaSolitaire-v1", 8, illegal="raise", autoreset_mode="disabled"),
     categorical_action_encoding=True,
 )
 for env in (one, batch):

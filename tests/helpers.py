@@ -37,11 +37,11 @@ every_house_rule = pytest.mark.parametrize(
 
 
 def make(game, **options):
-    return gym.make(ENV_IDS[game], **options)
+    return gym.make(ENV_IDS[game], **{"info": "sparse", **options})
 
 
 def make_vec(game, size, **options):
-    return gym.make_vec(ENV_IDS[game], num_envs=size, **options)
+    return gym.make_vec(ENV_IDS[game], num_envs=size, **{"info": "sparse", **options})
 
 
 def any_legal(masks, rng):

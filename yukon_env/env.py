@@ -12,7 +12,7 @@ from gymnasium.error import ResetNeeded
 from yukon_env.compiled import LAST_SEED, Array, specialised
 from yukon_env.deal_lists import DealSource
 from yukon_env.encodings import OBSERVATION_SIZE, spaces_of
-from yukon_env.engine import ACTIONS, ENDS, GIVE_UP, End, Games, HouseRules, rules_of
+from yukon_env.engine import ACTIONS, ENDS, GIVE_UP, Games, HouseRules, rules_of
 from yukon_env.episodes import stepping
 from yukon_env.episodes.batch import BUSY, Episodes
 from yukon_env.episodes.presenting import (
@@ -29,7 +29,8 @@ from yukon_env.errors import whole_number
 from yukon_env.text import one_line
 
 _BYTE, _FLAG = np.dtype(np.uint8), np.dtype(np.int8)
-_UNFINISHED = {"is_success": False, "end": int(End.PLAYING), "deal": np.uint64(0)}
+_NO_DEAL = np.uint64(0)
+_UNFINISHED = {"illegal_action": False, "is_success": False, "end": 0, "deal": _NO_DEAL}
 
 
 @functools.cache
@@ -45,7 +46,7 @@ class SolitaireEnv(gymnasium.Env[Array, Any]):
     An observation is uint8 of shape (163,): for each card whether it is face up, its pile and its
     place, then the face-down count of each column. An action is `8 * card + destination`, or 416
     to give up, and `info["action_mask"]` marks the ones on offer. A win pays 1. The game ends when
-    it is won or no move is left, and its last `info` has `is_success`, `end` and `deal`.
+    it is won or no move is left, and its last `info` tells `is_success`, `end` and `deal`.
 
     Args:
         game: `russian`, `alaska` or `yukon`. The environment's id sets it.
@@ -56,12 +57,13 @@ class SolitaireEnv(gymnasium.Env[Array, Any]):
         render_mode: `ansi`, `rgb_array` or `None`.
         deals: A pool from which every game is drawn. By default each is a fresh deal.
         max_episode_steps: Truncate a game after this many steps, and not 1,000.
-        info: `fixed` gives the same keys, all numeric, at every reset and step.
+        info: `fixed`, as in the `-v1` ids, gives the same keys, all numeric, at every reset and
+            step. `sparse` gives those of the ending only then, in words.
         **house_rules: `empty_column`, `foundation_returns` and `face_down`.
 
     Example:
         ```python
-        env = gym.make("AlaskaSolitaire-v0", reward="progress", deals="0:100")
+        env = gym.make("AlaskaSolitaire-v1", reward="progress", deals="0:100")
         observation, info = env.reset(seed=0)
         ```
     """
@@ -139,30 +141,21 @@ class SolitaireEnv(gymnasium.Env[Array, Any]):
             if self._deals_from_generator:
                 episodes.seed_all(int(self.np_random.integers(LAST_SEED, dtype=np.uint64)))
             observation, mask = np.empty(OBSERVATION_SIZE, _BYTE), np.zeros(ACTIONS, _FLAG)
+            arrays = episodes.games, episodes.records, episodes.terms, episodes.pool
             with episodes:
-                stepping.begin_alone(
-                    1,
-                    episodes.games,
-                    episodes.records,
-                    episodes.terms,
-                    episodes.pool,
-                    observation,
-                    mask,
-                )
+                stepping.begin_alone.loop(0, 1, (*arrays, observation, mask))
             episodes.started = True
         else:
             [observation], [mask] = episodes.show()
         self._playing = True
-        if self._fixed:
-            return observation, {"action_mask": mask, "illegal_action": False, **_UNFINISHED}
-        return observation, {"action_mask": mask}
+        return observation, {"action_mask": mask, **(_UNFINISHED if self._fixed else {})}
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         """Take one action, from 0 to 416."""
         if not self._playing:
             raise ResetNeeded("no game is in progress; call reset() first")
         if type(action) is np.int64:
-            action = int(action)
+            action = action.__index__()
         if type(action) is not int or not 0 <= action < ACTIONS:
             scalar = action[()] if isinstance(action, np.ndarray) else action
             action = whole_number("an action", scalar, 0, GIVE_UP)
@@ -179,14 +172,16 @@ class SolitaireEnv(gymnasium.Env[Array, Any]):
             )
         finally:
             episodes.lock.release()
-        info = {"action_mask": mask, "illegal_action": illegal}
+        info: dict[str, Any] = {"action_mask": mask, "illegal_action": illegal}
         if not end:
-            return observation, reward, False, False, info | _UNFINISHED if self._fixed else info
-        self._playing, name = False, ENDS[end]
+            if self._fixed:
+                info["is_success"], info["end"], info["deal"] = False, end, _NO_DEAL
+            return observation, reward, False, False, info
+        self._playing, name, deal = False, ENDS[end], episodes.ended_deal(0)
         if self._fixed:
-            info |= {"end": end, "deal": episodes.ended_numbers(np.ones(1, np.bool_))[0]}
+            info["end"], info["deal"] = end, np.uint64(deal if isinstance(deal, int) else 0)
         else:
-            info |= {"end": name, "deal": info_name(episodes.ended_deal(0))}
+            info["end"], info["deal"] = name, info_name(deal)
         info["is_success"], truncated = name == "won", name == "step_limit"
         return observation, reward, not truncated, truncated, info
 

@@ -48,7 +48,7 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         num_envs: How many games, up to 1,048,576.
         autoreset_mode: `next_step`, `same_step` or `disabled`.
         render_mode: `ansi`, `rgb_array` or `None`.
-        info: `fixed` gives the same keys, all numeric, at every reset and step.
+        info: `fixed` or `sparse`, as in `SolitaireEnv`.
         **options: `threads`, and the other options of `SolitaireEnv`.
     """
 

@@ -134,7 +134,7 @@ _GAMES = {
     )
 }
 GAMES = tuple(_GAMES)
-ENV_IDS = {game: f"{game.title()}Solitaire-v0" for game in GAMES}
+ENV_IDS = {game: f"{game.title()}Solitaire-v1" for game in GAMES}
 
 
 class _NoSuchKeywordError(InputError, TypeError):

@@ -205,7 +205,7 @@ class Episodes:
     @property
     def is_numbered(self) -> bool:
         """Whether every deal so far, and every one to come, has a number for its name."""
-        return not (self._laid_out or self._given_names)
+        return not (self._laid_out.spans or self._given_names)
 
     def ended_deal(self, game: int) -> DealName:
         """The name of the last deal that ended in one game."""

@@ -13,7 +13,7 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import ResetNeeded
 from helpers import make, make_vec
 
-from yukon_env import InputError, InputWarning, Position
+from yukon_env import InputError, InputWarning, Position, PositionBatch
 from yukon_env.env import SolitaireEnv
 from yukon_env.wrappers import VectorMoveFeatures
 
@@ -79,7 +79,7 @@ def test_setting_np_random_decides_the_next_deals(build):
 
 @pytest.mark.parametrize("autoreset", ["next_step", "same_step"])
 def test_fixed_info_goes_through_numpy_to_torch(autoreset):
-    envs = make_vec("russian", 4, info="fixed", autoreset_mode=autoreset, deals="7:9")
+    envs = gym.make_vec("RussianSolitaire-v1", 4, autoreset_mode=autoreset, deals="7:9")
     envs = gym.wrappers.vector.NumpyToTorch(envs)
     _, info = envs.reset(seed=0)
     keys, deals = info.keys(), set()
@@ -93,7 +93,7 @@ def test_fixed_info_goes_through_numpy_to_torch(autoreset):
 
 
 def test_fixed_info_has_the_same_numeric_keys_from_reset_to_the_end():
-    env = make("russian", info="fixed")
+    env = gym.make("RussianSolitaire-v1")
     infos = [env.reset(seed=5)[1]]
     while not infos[-1]["end"]:
         infos.append(env.step(infos[-1]["action_mask"].argmax())[-1])
@@ -108,7 +108,7 @@ def test_minari_collects_fixed_info(tmp_path, monkeypatch):
     import minari
 
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
-    env = minari.DataCollector(make("russian", info="fixed"), record_infos=True)
+    env = minari.DataCollector(gym.make("RussianSolitaire-v1"), record_infos=True)
     _, info = env.reset(seed=5)
     while not info["end"]:
         *_, info = env.step(info["action_mask"].argmax())
@@ -211,3 +211,37 @@ def test_a_position_with_other_rules_gets_a_warning():
             InputWarning, match="a position of Alaska, standard mode is played as Yukon"
         ):
             use()
+
+
+@pytest.mark.filterwarnings("ignore:.*out of date")
+def test_the_two_versions_differ_only_in_their_default_info():
+    for version, other in ((0, "sparse"), (1, "fixed")):
+        one = gym.make(f"YukonSolitaire-v{version}", max_episode_steps=1)
+        two = gym.make(f"YukonSolitaire-v{1 - version}", max_episode_steps=1, info=other)
+        np.testing.assert_equal(one.reset(seed=3), two.reset(seed=3))
+        np.testing.assert_equal(last := one.step(416), two.step(416))
+        assert last[-1]["end"] == ("step_limit", 4)[version]
+
+
+@pytest.mark.interop
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("autoreset", ["same_step", "disabled"])
+@pytest.mark.parametrize("limit", [5, 1000])
+def test_torchrl_never_plays_from_a_stale_mask(autoreset, limit):
+    import torch
+    from torchrl.envs import GymWrapper
+
+    def policy(tensordict):
+        masks = tensordict["action_mask"]
+        return tensordict.set("action", (masks * (1 + torch.rand(masks.shape))).argmax(-1))
+
+    envs = gym.make_vec("RussianSolitaire-v1", 4, autoreset_mode=autoreset, max_episode_steps=limit)
+    env = GymWrapper(envs, categorical_action_encoding=True)
+    if autoreset == "disabled":
+        env = env.auto_register_info_dict()
+    steps = env.rollout(150, policy, break_when_any_done=False).reshape(-1)
+    assert steps["next", "done"].sum() > 8
+    assert not steps["next", "illegal_action"].any()
+    for each in (steps, steps["next"]):
+        shown = PositionBatch.from_observations("russian", each["observation"].numpy())
+        assert (shown.action_masks() == each["action_mask"].numpy()).all()
