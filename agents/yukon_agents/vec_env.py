@@ -89,6 +89,7 @@ def own_rewards(function: RewardFunction, before: Array, actions: Any, step: Ste
 class SolitaireVecEnv(VecEnv):
     """`num_envs` games stepped by one compiled call, for MaskablePPO.
 
+    Observations are float32, as Stable-Baselines3 would cast normalised ones to any other type.
     One seed gives each game its own stream of deals. The last `info` of a game has `is_success`,
     `end`, `deal` and `episode`, and after a truncation `terminal_action_mask`.
 
@@ -122,7 +123,7 @@ class SolitaireVecEnv(VecEnv):
         self._encoded: Shown | None = None
         self._next_seed: int | None = None
         self._began = time.time()
-        super().__init__(self.batch.size, *spaces_of(self.batch.rules, self.encoding))
+        super().__init__(self.batch.size, *spaces_of(self.batch.rules, self.encoding, np.float32))
         self.metadata = dict(METADATA)
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
@@ -147,12 +148,12 @@ class SolitaireVecEnv(VecEnv):
 
     def show(self, observations: Array, masks: Array) -> Array:
         """Encode the games as they stand, and remember what the policy was shown."""
-        self._seen = observations.copy() if self._reward else observations
+        self._seen = observations
         if self.encoding == "observation":
             self._encoded = Shown(observations, masks.view(np.bool_), None)
         else:
             self._encoded = Shown.of(self.encoding, self.batch.rules, self.batch.games)
-        return self._encoded.inputs
+        return self._encoded.inputs.astype(np.float32, copy=False)
 
     @property
     def _shown(self) -> Shown:
@@ -178,7 +179,7 @@ class SolitaireVecEnv(VecEnv):
             name = ENDS[end]
             endings.append(
                 {
-                    "terminal_observation": finals[n],
+                    "terminal_observation": finals[n].astype(np.float32),
                     "TimeLimit.truncated": name == "step_limit",
                     "episode": episodes[n],
                     "is_success": name == "won",

@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from helpers import (
+    FIXTURES,
     GAMES,
     any_legal,
     make,
@@ -12,7 +13,7 @@ from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.vec_env import SubprocVecEnv, VecNormalize
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack, VecNormalize
 
 from yukon_agents import SolitaireVecEnv
 
@@ -80,3 +81,33 @@ def test_evaluate_policy_reports_true_returns_under_vec_normalize():
     returns, _ = evaluate_policy(model, envs, 40, return_episode_rewards=True)
     assert max(returns) > 0
     assert all(0 <= total < 2 and (256 * total).is_integer() for total in returns)
+
+
+@pytest.mark.parametrize("encoding", ["observation", "move_features"])
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        VecNormalize,
+        lambda envs: VecNormalize(VecFrameStack(envs, 2)),
+        lambda envs: VecFrameStack(VecNormalize(envs), 2),
+    ],
+)
+def test_maskable_ppo_learns_from_the_normalised_observations_that_it_acted_on(wrap, encoding):
+    envs = wrap(SolitaireVecEnv("alaska", 4, encoding=encoding, max_episode_steps=5))
+    model, seen = MaskablePPO("MlpPolicy", envs, n_steps=16, n_epochs=1), []
+    model.policy.register_forward_pre_hook(lambda _, given: seen.append(given[0].numpy().copy()))
+    kept = model.learn(64).rollout_buffer.observations
+    assert (kept == model.rollout_buffer.swap_and_flatten(np.array(seen))).all()
+    assert (kept % 1 != 0).any()
+
+
+def test_a_model_that_learned_from_cast_observations_is_refused(yukon):
+    files = FIXTURES / "cast-model-0.3.zip", "--normalizer", FIXTURES / "cast-model-0.3.pkl"
+    assert "cast to uint8" in yukon.error("evaluate --game alaska --allow-pickle --agent", *files)
+
+
+def test_an_earlier_model_trains_on_once_it_is_given_the_new_space():
+    envs = SolitaireVecEnv("alaska", 4)
+    space = {"observation_space": envs.observation_space}
+    model = MaskablePPO.load(FIXTURES / "models-0.3" / "mlp.zip", envs, custom_objects=space)
+    assert model.learn(64).rollout_buffer.observations.dtype == np.float32

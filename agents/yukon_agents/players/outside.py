@@ -87,8 +87,17 @@ class ModelPlayer:
         encoding = encoder_of(rules, model.observation_space, model.action_space)
         if encoding is None:
             raise InputError(f"{name} was trained on other observations or actions than these")
+        is_bare = self._policy is model
+        is_normalised = (
+            bool(normalizer and normalizer.norm_obs) if is_bare else _saw_normalised(model)
+        )
+        if is_normalised and (dtype := model.observation_space.dtype).kind != "f":
+            raise InputError(
+                f"{name} acted on normalised observations, but learned from them cast to {dtype}, "
+                "so it cannot be scored; train it again on SolitaireVecEnv, which gives float32"
+            )
         self._encoding, self._normalizer = encoding, None
-        if self._policy is not model and _saw_normalised(model):
+        if is_normalised:
             self._normalizer = normalizer or model.get_vec_normalize_env()
             if self._normalizer is None:
                 raise InputError(
@@ -96,8 +105,6 @@ class ModelPlayer:
                     "pass the file that VecNormalize.save wrote as --normalizer, or in Python the "
                     "file or the object as normalizer="
                 )
-        elif self._policy is model:
-            self._normalizer = normalizer
 
     def reset(self, games: int, seed: int) -> None:
         pass

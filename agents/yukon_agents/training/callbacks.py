@@ -83,7 +83,12 @@ class Audience:
 
     def _shown(self, observations: Array, masks: Array) -> Callable[[], Shown]:
         rules, encoding = self._games.batch.rules, self._games.encoding
-        return lambda: Shown.of(encoding, rules, read_games(rules, observations, masks))
+
+        def shown() -> Shown:
+            small = Shown.of(encoding, rules, read_games(rules, observations, masks))
+            return small._replace(inputs=small.inputs.astype(np.float32))
+
+        return shown
 
     def on_rollout_start(self) -> None:
         self._model.rollout_buffer.reset()
