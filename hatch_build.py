@@ -1,12 +1,11 @@
 """Puts kernels into the wheel for `make wheel`. Any other build is pure Python."""
 
 import os
-import re
-import sysconfig
 from pathlib import Path
 from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+from packaging.tags import platform_tags
 
 
 class CarryKernels(BuildHookInterface):
@@ -15,6 +14,8 @@ class CarryKernels(BuildHookInterface):
             return
         for file in Path(folder).glob("*.kernel"):
             build_data["force_include"][str(file)] = f"yukon_env/compiled/carried/{file.name}"
+        # Of the platforms that pip takes here, the first that names no version of a C library.
+        platform = next(tag for tag in platform_tags() if not tag.startswith(("many", "musl")))
         # Another Python can install it too, and then compiles kernels of its own.
-        build_data["tag"] = "py3-none-" + re.sub(r"[-.]", "_", sysconfig.get_platform())
+        build_data["tag"] = f"py3-none-{platform}"
         build_data["pure_python"] = False

@@ -2,10 +2,11 @@
 
 import importlib
 import pkgutil
+import runpy
 import subprocess
 
 import pytest
-from helpers import YUKON
+from helpers import ROOT, YUKON
 
 import yukon_agents
 import yukon_env
@@ -47,3 +48,15 @@ def test_a_cache_that_cannot_be_written_is_named(yukon, two_kernels, tmp_path):
     (tmp_path / "file").touch()
     two_kernels(tmp_path / "file")
     assert "kernels cannot be saved in" in yukon.error("compile --workers 1")
+
+
+def test_on_macos_the_wheel_gets_a_tag_that_pip_takes(monkeypatch, tmp_path):
+    from packaging.tags import mac_platforms
+
+    monkeypatch.setenv("YUKON_WHEEL_KERNELS", str(tmp_path))
+    monkeypatch.setattr("platform.system", lambda: "Darwin")
+    monkeypatch.setattr("platform.mac_ver", lambda: ("14.5", ("", "", ""), "arm64"))
+    monkeypatch.setattr("sysconfig.get_platform", lambda: "macosx-14.5-arm64")
+    hook, data = runpy.run_path(ROOT / "hatch_build.py")["CarryKernels"], {}
+    hook.initialize(None, "standard", data)
+    assert data["tag"].removeprefix("py3-none-") in mac_platforms((14, 5), "arm64")
