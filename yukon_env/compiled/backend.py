@@ -4,7 +4,7 @@ Numba optimises and emits each function with all that it calls, so code at the f
 is compiled again at every level. Here Numba only translates each function to LLVM's language. A
 kernel is then linked with its helpers, and optimised and emitted once.
 
-This file and the dispatcher in `jit.py` hold the uses of Numba's private parts.
+This file, `ptx.py` and the dispatcher in `jit.py` hold the uses of Numba's private parts.
 """
 
 import contextlib
@@ -26,7 +26,7 @@ from numba.core.typing.templates import AbstractTemplate
 from yukon_env.compiled.targets import HOST, Target
 
 # Names in a kernel's machine code. Another kernel is known there by this prefix and its own name.
-_BODY, _WRAPPER, _ENVIRONMENT, _KERNEL = "body", "wrapper", "environment", "kernel:"
+_BODY, _WRAPPER, _ENVIRONMENT, KERNEL = "body", "wrapper", "environment", "kernel:"
 _SETTINGS = ("BOUNDSCHECK", "DEBUGINFO_DEFAULT", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE")
 
 
@@ -82,7 +82,7 @@ def call_by_name(key: object, name: str, signature: Any) -> None:
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         convention, kinds = context.call_conv, (signature.return_type, signature.args)
         shape = convention.get_function_type(*kinds)
-        callee = cgutils.get_or_insert_function(builder.module, shape, _KERNEL + name)
+        callee = cgutils.get_or_insert_function(builder.module, shape, KERNEL + name)
         status, result = convention.call_function(builder, callee, *kinds, arguments)
         with cgutils.if_unlikely(builder, status.is_error):
             convention.return_status_propagate(builder, status)
@@ -91,7 +91,7 @@ def call_by_name(key: object, name: str, signature: Any) -> None:
     cpu_target.target_context.insert_func_defn([(generate, key, signature.args)])
 
 
-def _linked(library: Any) -> Any:
+def linked(library: Any) -> Any:
     module, libraries = library._final_module.clone(), [library]
     for each in libraries:
         if isinstance(each, _Unlinked):
@@ -101,6 +101,19 @@ def _linked(library: Any) -> Any:
         is_ours = isinstance(each, _Unlinked)
         module.link_in(each._final_module if is_ours else each._get_module_for_linking(), True)
     return module
+
+
+def hide_all_but(module: Any, *names: str) -> None:
+    """LLVM may then drop or change the rest as it likes."""
+    for symbol in [*module.functions, *module.global_variables]:
+        if symbol.name not in names and not symbol.is_declaration:
+            symbol.linkage = "internal"
+
+
+def callees(module: Any) -> list[str]:
+    """The kernels that it calls and does not hold."""
+    lacking = (each.name for each in module.functions if each.is_declaration)
+    return [name.removeprefix(KERNEL) for name in lacking if name.startswith(KERNEL)]
 
 
 def _machine(target: Target) -> Any:
@@ -124,7 +137,7 @@ def _no_collecting() -> Iterator[None]:
 def build(function: Callable[..., Any], signature: Any, target: Target) -> MachineCode:
     with _no_collecting():
         lowered = lower(function, signature.args, signature.return_type, nogil=True)
-    module, names = _linked(lowered.library), lowered.fndesc
+    module, names = linked(lowered.library), lowered.fndesc
     exported = {
         names.llvm_func_name: _BODY,
         names.llvm_cpython_wrapper_name: _WRAPPER,
@@ -133,16 +146,14 @@ def build(function: Callable[..., Any], signature: Any, target: Target) -> Machi
     for symbol in [*module.functions, *module.global_variables]:
         if symbol.name in exported:
             symbol.name = exported[symbol.name]
-        elif not symbol.is_declaration:
-            symbol.linkage = "internal"
+    hide_all_but(module, *exported.values())
     machine = _machine(target)
     tuning = llvm.create_pipeline_tuning_options(int(numba.config.OPT))
     tuning.loop_vectorization = numba.config.LOOP_VECTORIZE
     tuning.slp_vectorization = numba.config.SLP_VECTORIZE
     passes = llvm.create_pass_builder(machine, tuning)
     passes.getModulePassManager().run(module, passes)
-    called = [each.name for each in module.functions if each.name.startswith(_KERNEL)]
-    return MachineCode(machine.emit_object(module), [name[len(_KERNEL) :] for name in called])
+    return MachineCode(machine.emit_object(module), callees(module))
 
 
 def load(function: Callable[..., Any], object_file: bytes, callees: Mapping[str, int]) -> Loaded:
@@ -151,7 +162,7 @@ def load(function: Callable[..., Any], object_file: bytes, callees: Mapping[str,
         llvm.parse_assembly(""), _machine(HOST), numba.config.USE_LLVMLITE_MEMORY_MANAGER
     )
     for name, address in callees.items():
-        llvm.add_symbol(_KERNEL + name, address)
+        llvm.add_symbol(KERNEL + name, address)
     engine.add_object_file(llvm.ObjectFileRef.from_data(object_file))
     engine.finalize_object()
     environment = _dynfunc.Environment(function.__globals__)

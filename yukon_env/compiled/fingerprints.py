@@ -47,6 +47,17 @@ def _globals_read(code: CodeType, scope: dict[str, Any]) -> Iterator[object]:
             yield from _globals_read(constant, scope)
 
 
+def called(function: Any) -> list[Any]:
+    """Each compiled function that this one calls, however indirectly."""
+    found: dict[int, Any] = {}
+    for caller in (callers := [function]):
+        for value in _globals_read(caller.__code__, caller.__globals__):
+            if hasattr(value, "py_func") and id(value) not in found:
+                found[id(value)] = value
+                callers.append(value.py_func)
+    return list(found.values())
+
+
 def _numba_type(kind: Any) -> object:
     """The name of a type leaves out the names of its fields."""
     if isinstance(kind, StructType):

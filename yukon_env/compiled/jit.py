@@ -37,7 +37,7 @@ _COMPILER = [
 
 
 @functools.cache
-def _compiler_fingerprint() -> str:
+def compiler_fingerprint() -> str:
     return fingerprint(backend.toolchain(), _COMPILER)
 
 
@@ -100,7 +100,7 @@ class Kernel(CPUDispatcher):  # type: ignore[misc]
 
     def file_name(self, signature: Any, target: Target) -> str:
         kinds = signature.return_type, signature.args
-        digest = fingerprint(self.py_func, kinds, target, _compiler_fingerprint())
+        digest = fingerprint(self.py_func, kinds, target, compiler_fingerprint())
         return f"{self.py_func.__name__}-{digest[:24]}.kernel"
 
     def cached(self, signature: Any) -> backend.MachineCode | None:

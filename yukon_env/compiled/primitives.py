@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
+from llvmlite.ir import ArgumentAttributes
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
@@ -21,9 +22,11 @@ def _stack_array(_: Any, size: Any, dtype: Any) -> Any:
         element = context.get_data_type(dtype.dtype)
         itemsize = context.get_constant(types.intp, context.get_abi_sizeof(element))
         array = context.make_array(array_type)(context, builder)
+        data = cgutils.alloca_once(builder, element, size=size.literal_value)
+        data.align = 8  # Bytes may be viewed as a record, and a GPU traps on a misaligned access.
         context.populate_array(
             array,
-            data=cgutils.alloca_once(builder, element, size=size.literal_value),
+            data=data,
             shape=[context.get_constant(types.intp, size.literal_value)],
             strides=[itemsize],
             itemsize=itemsize,
@@ -34,12 +37,20 @@ def _stack_array(_: Any, size: Any, dtype: Any) -> Any:
     return array_type(size, dtype), generate
 
 
+def _copy(builder: Any, record: Any, target: Any, source: Any) -> None:
+    """Unless it is told the alignment, a GPU copies byte by byte."""
+    cgutils.raw_memcpy(builder, target, source, cgutils.intp_t(record.size), 1)
+    call = builder.block.instructions[-1]
+    for index in range(2):
+        call.arg_attributes[index] = ArgumentAttributes()
+        call.arg_attributes[index].align = record.dtype.alignment
+
+
 def _stack_copy(_: Any, record: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         copy = cgutils.alloca_once(builder, context.get_data_type(record))
         copy.align = 16
-        size = context.get_constant(types.intp, record.size)
-        cgutils.raw_memcpy(builder, copy, arguments[0], size, 1)
+        _copy(builder, record, copy, arguments[0])
         return copy
 
     return record(record), generate
@@ -47,7 +58,7 @@ def _stack_copy(_: Any, record: Any) -> Any:
 
 def _overwrite(_: Any, target: Any, source: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        cgutils.raw_memcpy(builder, *arguments, context.get_constant(types.intp, target.size), 1)
+        _copy(builder, target, *arguments)
         return context.get_dummy_value()
 
     return (types.none(target, source), generate) if target == source else None

@@ -34,7 +34,13 @@ class RowKernel(Generic[Arguments]):
         loop.__module__, loop.__name__ = function.__module__, function.__name__
         loop.__qualname__ = function.__qualname__
         self.kernel = Kernel(loop)
-        KERNELS[self.kernel.name] = self.kernel
+        self.name = self.kernel.name
+        KERNELS[self.name] = self.kernel
+
+    @property
+    def arguments(self) -> tuple[Any, ...]:
+        """Numba's types for the function's arguments, after its row and lanes."""
+        return tuple(self.kernel.declared[0].args[-1])
 
     @functools.cached_property
     def loop(self) -> Callable[[int, int, tuple[object, ...]], int]:
@@ -45,7 +51,7 @@ class RowKernel(Generic[Arguments]):
         """Run it in this thread. Returns the row at which the function returned True, or -1."""
         for each in arguments:  # Whether an array has gaps can depend on its data.
             if type(each) is np.ndarray and not each.flags.c_contiguous:
-                raise TypeError(f"{self.kernel.name} takes no array with gaps")
+                raise TypeError(f"{self.name} takes no array with gaps")
         return self.loop(0, rows, arguments)
 
 
