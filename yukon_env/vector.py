@@ -11,6 +11,7 @@ from gymnasium.vector.utils import batch_space
 from yukon_env.compiled import LAST_SEED, Array, stream_of
 from yukon_env.encodings import spaces_of
 from yukon_env.engine import ENDS, End
+from yukon_env.episodes import autoreset_of
 from yukon_env.episodes.batch import Episodes, Opening, Step
 from yukon_env.episodes.presenting import (
     METADATA,
@@ -29,13 +30,6 @@ _END_NAMES = np.array(ENDS, object)
 # NumPy compares with a plain number several times faster than with an enum's member.
 _WON, _STEP_LIMIT = int(End.WON), int(End.STEP_LIMIT)
 _LISTS = {"deals": "deal", "positions": "position"}
-
-
-def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
-    if isinstance(mode, AutoresetMode):
-        return mode
-    modes = {member.value.lower(): member for member in AutoresetMode}
-    return modes[one_of("autoreset_mode", str(mode).replace("_", "").replace("-", ""), modes)]
 
 
 class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
@@ -64,7 +58,7 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         info: str = "sparse",
         **options: Any,
     ) -> None:
-        self.autoreset_mode = autoreset = _autoreset_mode(autoreset_mode)
+        self.autoreset_mode = autoreset = AutoresetMode[autoreset_of(autoreset_mode).name]
         self._deals = options["deals"] = kept(options.get("deals"))
         self._spec: EnvSpec | None = None
         self._episodes = Episodes.from_options(

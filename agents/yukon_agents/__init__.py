@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from yukon_agents.players.loading import LoadedPlayer, load_player
     from yukon_agents.players.text import TextPlayer
     from yukon_agents.playing.server import play
+    from yukon_agents.tensor_env import TensorEnv
     from yukon_agents.training.api import train
     from yukon_agents.training.run import Run, load_run
     from yukon_agents.training.sweep import Sweep
@@ -25,10 +26,10 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Difficulty", "Exported", "Hint", "Hints", "LoadedPlayer", "Network", "Player", "Prediction",
-    "Replay", "Report", "RewardFunction", "Run", "SolitaireVecEnv", "Sweep", "TextPlayer",
-    "Transitions", "Verdicts", "Verification", "benchmark", "difficulty", "evaluate", "export",
-    "hint", "load_network", "load_player", "load_run", "play", "plot", "replay", "solve", "train",
-    "verify",
+    "Replay", "Report", "RewardFunction", "Run", "SolitaireVecEnv", "Sweep", "TensorEnv",
+    "TextPlayer", "Transitions", "Verdicts", "Verification", "benchmark", "difficulty", "evaluate",
+    "export", "hint", "load_network", "load_player", "load_run", "play", "plot", "replay", "solve",
+    "train", "verify",
 ]  # fmt: skip
 
 # Imported on first use: the command line must start fast, and only training needs torch.
@@ -47,6 +48,7 @@ _HOMES = {
     "players.loading": ("LoadedPlayer", "load_player"),
     "players.text": ("TextPlayer",),
     "playing.server": ("play",),
+    "tensor_env": ("TensorEnv",),
     "training.api": ("train",),
     "training.run": ("Run", "load_run"),
     "training.sweep": ("Sweep",),

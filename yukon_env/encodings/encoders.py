@@ -25,7 +25,7 @@ class Encoder(NamedTuple):
 
     def read(self, rules: Rules, games: Games, device: Device = CPU) -> dict[str, Any]:
         """New arrays on the games' device, in their smallest types."""
-        size = games.states.shape[0]
+        size = games.size
         arrays = {
             name: device.zeros((size, *shape), dtype)
             for name, (dtype, *shape) in self.outputs(rules).items()

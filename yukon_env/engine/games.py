@@ -74,7 +74,7 @@ class Games(NamedTuple):
 
     @property
     def size(self) -> int:
-        return len(self.states)
+        return int(self.states.shape[0])
 
     @property
     def longest(self) -> int:

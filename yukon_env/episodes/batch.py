@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from yukon_env.compiled import Array, Device, stream_of
+from yukon_env.compiled import Array, Device, RowKernel, stream_of
 from yukon_env.deal_lists import Deals, DealSource, deal_list, warn_of_other_rules
 from yukon_env.encodings import OBSERVATION_SIZE, observed
 from yukon_env.engine import (
@@ -22,12 +22,13 @@ from yukon_env.engine import (
     Layout,
     Pool,
     Rules,
+    copy_games,
     layout_of,
     layout_states,
     rules_of,
 )
 from yukon_env.episodes import stepping
-from yukon_env.episodes.stepping import EPISODE, GIVEN, STEP_LIMIT, Autoreset, Step, Terms
+from yukon_env.episodes.stepping import EPISODE, GIVEN, STEP_LIMIT, Autoreset, Outcome, Step, Terms
 from yukon_env.errors import IllegalMoveError, InputError, as_array, one_of, quoted, whole_number
 from yukon_env.position import Position, named_state
 from yukon_env.position_batch import PositionBatch
@@ -37,6 +38,13 @@ MAX_GAMES = 2**20
 MAX_THREADS = 256
 _LONGEST_HISTORY = 2**16
 _ONLY_GIVE_UP = (np.arange(ACTIONS) == GIVE_UP).astype(np.int8)
+# All that a GPU runs of them.
+EPISODE_KERNELS: list[RowKernel[...]] = [
+    stepping.seed_streams,
+    stepping.begin_drawn,
+    stepping.step,
+    copy_games,
+]
 BUSY = "another thread is using this environment; give each thread its own"
 
 
@@ -168,6 +176,14 @@ class Episodes:
             self.device.run(stepping.begin_drawn, len(games), *arrays)
         self.started = True
 
+    def restart(self, seed: int | None) -> None:
+        """With same-step autoreset, start every game. `last` then holds real positions too."""
+        if seed is not None:
+            self.seed_all(seed)
+        self.draw(every := np.arange(self.size))
+        rows = self.device.take(every)
+        self.device.run(copy_games, self.size, self.games, rows, self.last, rows)
+
     def start(self, games: Array, states: Array) -> None:
         with self:
             self.games.states[games] = states
@@ -272,6 +288,14 @@ class Episodes:
             raise ResetNeeded(f"game {index} has ended; reset it, or send it action {GIVE_UP}")
         name = "give up" if action == GIVE_UP else MOVE_NAMES[action]
         raise IllegalMoveError(f"illegal action {action} ({name}){where}: it is not in the mask")
+
+    def advance(self, actions: Any) -> tuple[Any, ...]:
+        """A step on any device, for an `Outcome`. An action outside the space is only illegal."""
+        shape, zeros = (self.size,), self.device.zeros
+        out = Outcome(zeros(shape, np.float32), *(zeros(shape, np.bool_) for _ in range(4)))
+        arrays = self.games, self.records, self.terms, self.pool, self.last
+        self.device.run(stepping.step, self.size, *arrays, actions, out)
+        return out
 
     def step(self, actions: object) -> Step:
         size = self.size

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from gymnasium.envs.registration import EnvSpec
+from gymnasium.vector import AutoresetMode
 
 from yukon_env.compiled import Array
 from yukon_env.episodes.batch import Episodes
+from yukon_env.episodes.stepping import Autoreset
 from yukon_env.errors import one_of
 from yukon_env.text import DealName
 
@@ -34,6 +36,12 @@ def with_pool(spec: EnvSpec | None, deals: object) -> EnvSpec | None:
     if spec and isinstance(spec.kwargs.get("deals"), Iterator):
         spec.kwargs["deals"] = deals
     return spec
+
+
+def autoreset_of(mode: AutoresetMode | str) -> Autoreset:
+    modes = {member.value.lower(): Autoreset[member.name] for member in AutoresetMode}
+    name = str(getattr(mode, "value", mode)).replace("_", "").replace("-", "")
+    return modes[one_of("autoreset_mode", name, modes)]
 
 
 def is_fixed(info: object) -> bool:

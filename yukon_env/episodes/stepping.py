@@ -83,6 +83,16 @@ class Step(NamedTuple):
     last_observations: Matrix[np.uint8]  # with same-step autoreset, of each game that has ended
 
 
+class Outcome(NamedTuple):
+    """What `TensorEnv` gets of a step."""
+
+    rewards: Vector[np.float32]
+    terminated: Vector[np.bool_]
+    truncated: Vector[np.bool_]
+    won: Vector[np.bool_]
+    illegal: Vector[np.bool_]
+
+
 @inline
 def _begin(games: Games, game: int, episode: Episode, terms: Terms) -> None:
     episode.steps = games.notes[game].remembered = 0
@@ -183,6 +193,23 @@ def refuses(
     if (strict or autoreset == Autoreset.DISABLED) and episodes[game].end != End.PLAYING:
         must_be_offered = autoreset == Autoreset.DISABLED and action != GIVE_UP
     return not 0 <= action < ACTIONS or (must_be_offered and not is_offered(games, game, action))
+
+
+@per_row
+def step(
+    game: int,
+    games: Games,
+    episodes: Vector[Episode],
+    terms: Terms,
+    pool: Pool,
+    last: Games,
+    actions: Vector[np.int64],
+    out: Outcome,
+) -> None:
+    reward, illegal, end = _step(games, game, episodes[game], terms, pool, last, actions[game])
+    out.rewards[game], out.illegal[game], out.won[game] = reward, illegal, end == End.WON
+    out.truncated[game] = end == End.STEP_LIMIT
+    out.terminated[game] = (end != End.PLAYING) & (end != End.STEP_LIMIT)
 
 
 @per_row

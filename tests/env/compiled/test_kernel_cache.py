@@ -147,7 +147,7 @@ def test_a_carried_kernel_runs_only_where_it_suits(
     built, tmp_path, monkeypatch, name, value, suits
 ):
     monkeypatch.setattr(kernel_cache, "CARRIED", tmp_path / "carried")
-    monkeypatch.setattr(jit, "_compiler_fingerprint", jit._compiler_fingerprint.__wrapped__)
+    monkeypatch.setattr(jit, "compiler_fingerprint", jit.compiler_fingerprint.__wrapped__)
     callee = module_of(SOURCE)["callee"]
     callee.build(*callee.declared, PORTABLE, [kernel_cache.CARRIED])
     monkeypatch.setattr(name, value)
