@@ -2,8 +2,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+GPU_RUN = PYTHONPATH="$(CURDIR):$(CURDIR)/agents:$$PYTHONPATH" $(or $(GPU_PYTHON),$(BIN)/python)
 
-.PHONY: train test quick interop lint docs wheel
+.PHONY: train test quick interop gpu lint docs wheel
 
 train: .venv/.core
 	$(BIN)/python train.py $(if $(findstring --threads,$(ARGS))$(findstring --resume,$(ARGS)),,--threads all) $(ARGS)
@@ -13,10 +14,16 @@ test: .venv/.dev
 	$(PYTEST) $(ARGS)
 
 quick: .venv/.dev
-	$(PYTEST) -m "not slow and not interop" $(ARGS)
+	$(PYTEST) -m "not slow and not interop and not gpu" $(ARGS)
 
 interop: .venv/.interop
 	$(PYTEST) -m interop $(ARGS)
+
+# With an environment that is set up already: make gpu GPU_PYTHON=python
+gpu: $(if $(GPU_PYTHON),,.venv/.dev)
+	$(GPU_RUN) benchmarks/gpu.py --check
+	$(GPU_RUN) -m pytest -m gpu tests/gpu $(ARGS)
+	$(GPU_RUN) benchmarks/gpu.py
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -29,7 +36,7 @@ docs: .venv/.dev
 
 wheel: .venv/.core
 	rm -rf build/kernels
-	$(BIN)/python -c "import yukon_agents.compiling as c; c.compile_kernels(wheel_folder='build/kernels')"
+	$(BIN)/python -c "import yukon_agents.compiling as c; c.compile_kernels('cpu', 'cuda', wheel_folder='build/kernels')"
 	YUKON_WHEEL_KERNELS="$(CURDIR)/build/kernels" $(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .
 
 .venv/.core: pyproject.toml constraints.txt
