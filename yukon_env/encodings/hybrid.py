@@ -97,16 +97,18 @@ _NEIGHBOURS = np.array(
 @inline
 def _link(state: State, unseen: int, row_of: Array, out: PositionRow) -> None:
     neighbours = _NEIGHBOURS[int(SAME_SUIT[state.rules])]
-    for row in range(out.rows[0]):
-        out.links[row, 0] = out.links[row, 1] = NO_CARD
+    above = stack_array(_PLACES, np.uint8)  # by row
+    above[:] = NO_CARD
     for card in range(CARDS):
-        row, below = row_of[card], state.below[card]
+        row, below = row_of[card], np.uint8(state.below[card])
         if row == NO_CARD:
             continue
         for link in range(4):
-            out.links[row, 2 + link] = row_of[neighbours[card, link]]
-        if below < CARDS and not (has(unseen, card) or has(unseen, below)):
-            out.links[row, 0], out.links[row_of[below], 1] = row_of[below], row
+            out.links[row, 2 + link] = row_of[np.uint8(neighbours[card, link])]
+        beneath = max(row_of[below], NO_CARD * (has(unseen, card) | has(unseen, below)))
+        out.links[row, 0], above[np.uint8(beneath)] = beneath, row
+    for row in range(out.rows[0]):
+        out.links[row, 1] = above[row]
 
 
 @inline

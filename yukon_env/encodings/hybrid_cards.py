@@ -27,7 +27,6 @@ from yukon_env.engine import (
     lower_of_suit,
     piles_of,
     relaxation,
-    turns_a_card,
 )
 
 _UNSEEN, _FITS, _MISFIT = range(3)
@@ -38,6 +37,21 @@ _ABSENT, _AT_HOME, _NOT_SEEN, _JUST_BENEATH, _BENEATH, _JUST_ABOVE, _ABOVE, _ELS
 _RELATIONS = _ELSEWHERE + 5
 # What a card lies on.
 _ON_FACE_DOWN, _ON_FIT, _ON_MISFIT, _ON_GROUND, _ON_LOWER, _KING_ON_GROUND, _ON_UNKNOWN = range(7)
+# Indexed [whether the card is a misfit, what is beneath it]: a face-up card, and the card before it
+# in the deck; the same two, face down; the ground.
+_SUPPORTS = np.array(
+    [
+        [_ON_FIT, _ON_LOWER, _ON_FIT, _ON_LOWER, _KING_ON_GROUND],
+        [_ON_MISFIT, _ON_MISFIT, _ON_FACE_DOWN, _ON_FACE_DOWN, _ON_GROUND],
+    ],
+    np.int8,
+)
+# Indexed [whether the column has a face-down card, what a card lies on]. All fits are alike here,
+# and a misfit over face-down cards has a value of its own.
+_FOOTINGS = np.array(
+    [[_ON_FACE_DOWN, _ON_FIT, misfit, _ON_GROUND, _ON_FIT, _ON_FIT] for misfit in (_ON_MISFIT, 4)],
+    np.int8,
+)
 # The round of `relaxation.widen` in which something can first happen. Rounds from 5 on count as
 # _LATE. _WITH_LUCK means only if the unseen cards lie well.
 _LATE, _WITH_LUCK, _NEVER = 5, 6, 7
@@ -75,13 +89,21 @@ INPUTS = np.dtype(
 
 
 def _members(sets: Array) -> Array:
-    """Indexed [rules, card]: the one or two cards of each set, padded with -1."""
+    """Indexed [rules, card]: the one or two cards of each set, padded with `CARDS`."""
     lists = [[card for card in range(CARDS) if bits >> card & 1] for bits in sets.ravel().tolist()]
-    padded = np.array([[*cards, -1, -1][:2] for cards in lists], np.int8)
+    padded = np.array([[*cards, CARDS, CARDS][:2] for cards in lists], np.int8)
     return padded.reshape(*sets.shape, 2)
 
 
 _PARENT_PAIRS, _CHILD_PAIRS = _members(PARENTS), _members(CHILDREN)
+_PREVIOUS = np.where(RANK > 0, np.arange(CARDS) - 1, CARDS).astype(np.int8)
+# A card's spot is its depth, plus twice this for each column before it. So two cards that are this
+# far apart are not in one column, and the gap between two others gives their relation.
+_APART = CARDS
+_BY_GAP = np.full(2 * _APART + 1, _RELATIONS, np.int8)
+_BY_GAP[1:_APART], _BY_GAP[_APART + 1 : -1] = _BENEATH, _ABOVE
+_BY_GAP[_APART - 1], _BY_GAP[_APART + 1] = _JUST_BENEATH, _JUST_ABOVE
+_NO_SPOT, _ENTRIES = 2 * _APART * PILES, CARDS + 1
 
 
 @inline
@@ -121,34 +143,25 @@ def _time_reach(state: State, unseen: int, lifted: Array, opened: Array) -> tupl
 
 
 @inline
-def _support(state: State, card: int) -> int:
+def _support(state: State, card: int, is_misfit: bool) -> int:
     below = state.below[card]
-    if lies_on_a_fit(state, card):
-        return _KING_ON_GROUND if below == GROUND else _ON_LOWER if below == card - 1 else _ON_FIT
-    if below == GROUND:
-        return _ON_GROUND
-    return _ON_FACE_DOWN if turns_a_card(state, card) else _ON_MISFIT
+    place = (below == card - 1) + 2 * (not has(state.face_up, below)) + 2 * (below == GROUND)
+    return int(_SUPPORTS[np.uint8(is_misfit), np.uint8(place)])
 
 
 @inline
-def _relation(state: State, unseen: int, card: int, other: int, elsewhere: Array) -> int:
-    if other < 0:
-        return _ABSENT
-    if has(state.home | unseen, other):
-        return _NOT_SEEN if has(unseen, other) else _AT_HOME
-    if has(unseen, card) or state.pile[other] != state.pile[card]:
-        return int(_ELSEWHERE + elsewhere[other])
-    if state.depth[other] < state.depth[card]:
-        return _JUST_BENEATH if state.below[card] == other else _BENEATH
-    return _JUST_ABOVE if state.below[other] == card else _ABOVE
+def _relation(spot: int, other: int, spots: Array, otherwise: Array) -> int:
+    """`otherwise` holds it for each card that is not in the column. There is no branch to miss."""
+    gap = min(max(spots[np.uint8(other)] - spot, -_APART), _APART)
+    return int(min(_BY_GAP[np.uint8(gap + _APART)], otherwise[np.uint8(other)]))
 
 
 @inline
-def _pair(state: State, unseen: int, card: int, others: Array, elsewhere: Array) -> int:
-    first = _relation(state, unseen, card, others[0], elsewhere)
-    second = _relation(state, unseen, card, others[1], elsewhere)
-    if not SAME_SUIT[state.rules] and first > second:  # The two cards of a colour are alike.
-        first, second = second, first
+def _pair(state: State, spot: int, others: Array, spots: Array, otherwise: Array) -> int:
+    first = _relation(spot, others[0], spots, otherwise)
+    second = _relation(spot, others[1], spots, otherwise)
+    if not SAME_SUIT[state.rules]:  # The two cards of a colour are alike.
+        first, second = min(first, second), max(first, second)
     return _RELATIONS * first + second
 
 
@@ -163,7 +176,7 @@ def _read_column(
         out.piles[column] += _JUST_TURNED
     card, cards, misfits = state.top[column], 0, 0
     while has(state.face_up & ~unseen, card):
-        kinds[card] = _FITS if lies_on_a_fit(state, card) else _MISFIT
+        kinds[card] = _MISFIT - lies_on_a_fit(state, card)
         misfits += kinds[card] == _MISFIT
         cards |= 1 << card
         card = state.below[card]
@@ -171,12 +184,10 @@ def _read_column(
     card, above, blockers = state.top[column], 0, 0
     while cards:
         cards ^= 1 << card
-        support = _support(state, card)
+        support = _support(state, card, kinds[card] == _MISFIT)
         cover = 0 if card == state.top[column] else 1 + min(above, 5)
-        burial[card] = min(cover, 4)
-        footing[card] = _ON_FIT if kinds[card] == _FITS else support
-        if support == _ON_MISFIT and face_down:
-            footing[card] = _ON_GROUND + 1
+        burial[card] = _ELSEWHERE + min(cover, 4)
+        footing[card] = _ELSEWHERE + _FOOTINGS[np.uint8(face_down > 0), np.uint8(support)]
         out.pile_of[card] = column
         out.cards[card, _SUPPORT] = 7 * support + face_down
         out.cards[card, _COVER] = 6 * cover + min(misfits - above, 4)
@@ -194,9 +205,13 @@ def read_inputs(state: State, unseen: int, out: Any) -> bool:
     if not possible:
         return False
 
-    kinds = stack_array(CARDS, np.int8)
-    burial, footing = stack_array(CARDS, np.int8), stack_array(CARDS, np.int8)
+    kinds, spots = stack_array(CARDS, np.int8), stack_array(_ENTRIES, np.int16)
+    burial, footing = stack_array(_ENTRIES, np.int8), stack_array(_ENTRIES, np.int8)
+    burial[CARDS], footing[CARDS], spots[CARDS] = _ABSENT, _ABSENT, _NO_SPOT
     for card in range(CARDS):
+        burial[card] = footing[card] = _NOT_SEEN if has(unseen, card) else _AT_HOME
+        spot = 2 * _APART * state.pile[card] + state.depth[card]
+        spots[card] = _NO_SPOT if has(unseen | state.home, card) else spot
         kinds[card], out.pile_of[card] = _UNSEEN, COLUMNS if has(unseen, card) else PILES
         out.cards[card, _SUPPORT], out.cards[card, _COVER] = 7 * _ON_UNKNOWN, 5
     blockers = 0
@@ -210,11 +225,12 @@ def read_inputs(state: State, unseen: int, out: Any) -> bool:
         if has(state.home, card):
             continue
         indexes, kind = out.cards[card], kinds[card]
-        parents = _pair(state, unseen, card, _PARENT_PAIRS[state.rules, card], burial)
-        children = _pair(state, unseen, card, _CHILD_PAIRS[state.rules, card], footing)
-        previous = _relation(state, unseen, card, card - 1 if RANK[card] else -1, burial)
+        spot = spots[card] + _NO_SPOT * has(unseen, card)  # An unseen card is in no column.
+        parents = _pair(state, spot, _PARENT_PAIRS[state.rules, card], spots, burial)
+        children = _pair(state, spot, _CHILD_PAIRS[state.rules, card], spots, footing)
+        previous = _relation(spot, _PREVIOUS[card], spots, burial)
         distance = min(RANK[card] - state.foundation[SUIT[card]], 5)
-        way = 0 if has(homed, card) else 1 if lower_of_suit(card) & unseen else 2
+        way = (not has(homed, card)) * (1 + (lower_of_suit(card) & unseen == 0))
         indexes[_RANK] = 13 * kind + RANK[card]
         indexes[_PARENTS] = _RELATIONS**2 * kind + parents
         indexes[_CHILDREN] = _RELATIONS**2 * kind + children
