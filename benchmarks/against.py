@@ -12,16 +12,42 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from timing import YUKON, compare, run, seconds
+from timing import FIRST_STEP, YUKON, compare, run, seconds
 
 ROOT = Path(__file__).parents[1]
 SOLVED = {"russian": 2000, "alaska": 150, "yukon": 60}
 PLANNED = {"russian": 40, "alaska": 4, "yukon": 3}
-ROUNDS = {"steps": 101, "solver": 21, "planner": 11, "training": 7, "two workers": 3}
-FIRST_USES = {
-    "hint": "hint --game alaska --deals 1",
-    "evaluate": "evaluate --agent ppo --deals 0:100",
+ROUNDS = {
+    "steps": 101,
+    "positions": 51,
+    "solver": 21,
+    "planner": 11,
+    "training": 7,
+    "two workers": 3,
+    "first use": 3,
 }
+POSITION_WORK = ("gather, play, observe and mask", "from_observations", "resample")
+FIRST_USES = {
+    "step": [sys.executable, "-c", FIRST_STEP],
+    "hint": [*YUKON, "hint", "--game", "alaska", "--deals", "1"],
+    "evaluate": [*YUKON, "evaluate", "--agent", "ppo", "--deals", "0:100"],
+}
+
+
+def stepping(what: str) -> Callable[[], float]:
+    from environment import ENV_IDS, batched, single
+
+    game, size = what.split()
+    if size == "alone":
+        return single(ENV_IDS[game], 10_000)
+    return batched(game, int(size), max(10, min(200, 200_000 // int(size))))
+
+
+def searching(what: str) -> Callable[[], float]:
+    from position_batch import rates, under_way
+
+    rows, work = what.split(maxsplit=1)
+    return rates(under_way("alaska"), int(rows))[work]
 
 
 def solving(game: str) -> Callable[[], float]:
@@ -45,7 +71,7 @@ def planning(game: str) -> Callable[[], float]:
 def first_use(command: str) -> Callable[[], float]:
     def runs_an_hour() -> float:
         with tempfile.TemporaryDirectory() as empty:
-            spent = run([*YUKON, *FIRST_USES[command].split()], NUMBA_CACHE_DIR=empty)[0]
+            spent = run(FIRST_USES[command], NUMBA_CACHE_DIR=empty)[0]
         print(f"  {spent:.1f} s", file=sys.stderr)
         return 3600 / spent
 
@@ -87,11 +113,10 @@ def make_train(cache: str) -> Callable[[], float]:
 
 def serve() -> None:
     """Take each measure that is named on standard input, and print its rate."""
-    from environment import batched, single
-
     many = [*YUKON, "solve", "--deals", "0:300000", "--workers", "2"]
     makers: dict[str, Callable[[str], Callable[[], float]]] = {
-        "steps": lambda game: single(game, 10_000) if "-" in game else batched(game, 1024, 200),
+        "steps": stepping,
+        "positions": searching,
         "solver": solving,
         "planner": planning,
         "training": training,
@@ -104,7 +129,7 @@ def serve() -> None:
         if line not in measures:
             kind, game = line.strip().split(": ")
             measures[line] = makers[kind](game)
-            if kind in ROUNDS:
+            if kind in ROUNDS and kind != "first use":
                 measures[line]()  # Compiles the kernels.
         print(measures[line](), flush=True)
 
@@ -129,9 +154,10 @@ def main(commit: str, *wanted: str) -> None:
         subprocess.check_call(["git", "clone", "--quiet", "--no-checkout", ROOT, other])
         subprocess.check_call(["git", "-C", other, "checkout", "--quiet", commit])
     ours, theirs = version_in(ROOT), version_in(other)
-    names = [
-        f"{kind}: {game}" for kind in ("steps", "solver", "planner", "training") for game in SOLVED
-    ]
+    names = [f"steps: {game} {size}" for size in ("alone", 1024) for game in SOLVED]
+    names += [f"steps: alaska {size}" for size in (8, 64, 32_768)]
+    names += [f"positions: {rows} {work}" for rows in (16, 4096) for work in POSITION_WORK]
+    names += [f"{kind}: {game}" for kind in ("solver", "planner", "training") for game in SOLVED]
     names += [
         f"training: alaska --policy {policy}"
         for policy in ("hybrid", "graph", "benchmarks.parts:Mine")
@@ -139,7 +165,7 @@ def main(commit: str, *wanted: str) -> None:
     names += [f"training: {each} --threads 2" for each in ("russian", "alaska --policy hybrid")]
     names += [f"first use: {command}" for command in FIRST_USES]
     names += ["two workers: russian", "make train: compiled", "make train: compiling"]
-    for name in ("steps: RussianSolitaire-v0", *names):
+    for name in names:
         if wanted and not name.startswith(wanted):
             continue
         pairs = [(ours(name), theirs(name)) for _ in range(ROUNDS.get(name.split(": ")[0], 1))]

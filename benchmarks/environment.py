@@ -11,14 +11,12 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from timing import compare, run, seconds, side_by_side
+from timing import FIRST_STEP, compare, run, seconds, side_by_side
 
 import yukon_env  # noqa: F401  (registers the environments)
 
+# `against.py` runs earlier releases too, and those have only these ids.
 ENV_IDS = {game: f"{game.title()}Solitaire-v0" for game in ("russian", "alaska", "yukon")}
-FIRST_STEP = (
-    "import gymnasium, yukon_env; e = gymnasium.make('RussianSolitaire-v0'); e.reset(); e.step(0)"
-)
 
 
 def batched(game: str, size: int, steps: int, **options: Any) -> Callable[[], float]:

@@ -7,7 +7,7 @@ from timing import YUKON, compare, run
 
 STEPPING = """
 import sys, gymnasium, yukon_env
-envs = gymnasium.make_vec("RussianSolitaire-v0", int(sys.argv[1]))
+envs = gymnasium.make_vec("RussianSolitaire-v1", int(sys.argv[1]))
 info = envs.reset(seed=0)[1]
 for _ in range(3000):
     info = envs.step(info["action_mask"].argmax(1))[-1]

@@ -9,6 +9,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 YUKON = [str(Path(sys.executable).with_name("yukon"))]
+FIRST_STEP = (
+    "import gymnasium, yukon_env; e = gymnasium.make('RussianSolitaire-v0'); e.reset(); e.step(0)"
+)
 
 
 def seconds(work: Callable[[], object]) -> float:

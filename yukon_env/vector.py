@@ -58,14 +58,13 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         info: str = "sparse",
         **options: Any,
     ) -> None:
-        self.autoreset_mode = autoreset = AutoresetMode[autoreset_of(autoreset_mode).name]
+        autoreset = autoreset_of(autoreset_mode)
+        self.autoreset_mode = AutoresetMode[autoreset.name]
         self._deals = options["deals"] = kept(options.get("deals"))
         self._spec: EnvSpec | None = None
-        self._episodes = Episodes.from_options(
-            game, num_envs, Autoreset[autoreset.name], None, options
-        )
-        self._fixed, self._same_step = is_fixed(info), autoreset == AutoresetMode.SAME_STEP
-        self.metadata = {**METADATA, "autoreset_mode": autoreset}
+        self._episodes = Episodes.from_options(game, num_envs, autoreset, None, options)
+        self._fixed, self._same_step = is_fixed(info), autoreset == Autoreset.SAME_STEP
+        self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
         self.render_mode = checked_render_mode(render_mode)
         self.num_envs = self._episodes.size
         self._everywhere = np.ones(self.num_envs, np.bool_)

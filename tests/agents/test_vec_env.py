@@ -2,13 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
-from helpers import (
-    FIXTURES,
-    GAMES,
-    any_legal,
-    make,
-    make_vec,
-)
+from helpers import FIXTURES, GAMES, any_legal, make, make_vec
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from stable_baselines3.common.env_checker import check_env

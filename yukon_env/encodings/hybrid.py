@@ -4,16 +4,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from yukon_env.compiled import (
-    Array,
-    Array3,
-    Matrix,
-    Vector,
-    inline,
-    kernel,
-    per_row,
-    stack_array,
-)
+from yukon_env.compiled import Array, Array3, Matrix, Vector, inline, kernel, per_row, stack_array
 from yukon_env.encodings import hybrid_cards
 from yukon_env.encodings.features import (
     MOVE_FEATURES,

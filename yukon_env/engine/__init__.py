@@ -89,7 +89,6 @@ from yukon_env.engine.rules import (
     RETURNS_HELP,
     SAME_SUIT,
     TO_EMPTY,
-    USUAL_MOVES,
     HouseRules,
     RuleOptions,
     Rules,

@@ -18,7 +18,7 @@ _TO_EMPTY = {"kings": KINGS, "any": DECK}
 # Room for every legal move and one entry more. The most moves come with six empty columns: each
 # card that may fill one has six, and the seventh column has at most three. That is 27, or 315.
 _ROOM = {"kings": 32, "any": 320}
-USUAL_MOVES, MAX_MOVES = _ROOM.values()
+MAX_MOVES = max(_ROOM.values())
 
 
 class HouseRules(TypedDict, total=False):

@@ -88,7 +88,7 @@ class Episodes:
             int(autoreset),
         )
         listed = Deals([]) if deals is None else deal_list(deals).played_as(rules)
-        pool, self._laid_out = listed.pool(), listed.without_numbered()
+        pool, self._pool_names = listed.pool(), list(listed.without_numbered())
         self._given_names: dict[int, DealName] = {}
         try:
             self.pool = Pool(*map(device.take, pool))
@@ -221,14 +221,14 @@ class Episodes:
     @property
     def is_numbered(self) -> bool:
         """Whether every deal so far, and every one to come, has a number for its name."""
-        return not (self._laid_out.spans or self._given_names)
+        return not (self._pool_names or self._given_names)
 
     def ended_deal(self, game: int) -> DealName:
         """The name of the last deal that ended in one game."""
         deal = int(self.records["ended_deal"][game])
         if self.is_numbered or not self.records["ended_laid_out"][game]:
             return deal & LAST_DEAL
-        return self._given_names[game] if deal == GIVEN else self._laid_out.at(deal).first_name
+        return self._given_names[game] if deal == GIVEN else self._pool_names[deal]
 
     def ended_numbers(self, ended: Array) -> Array:
         """Uint64: each ended game's number, and 0 for the others and for deals that have none."""

@@ -9,15 +9,7 @@ from yukon_agents.players.base import Player
 from yukon_agents.players.recorded import ENDINGS, Game
 from yukon_agents.players.resigning import resignations
 from yukon_env.compiled import Array, Vector, per_row
-from yukon_env.engine import (
-    ACTIONS,
-    ENDS,
-    GIVE_UP,
-    End,
-    Games,
-    Rules,
-    try_move,
-)
+from yukon_env.engine import ACTIONS, ENDS, GIVE_UP, End, Games, Rules, try_move
 from yukon_env.episodes import STEP_LIMIT, Episodes
 from yukon_env.errors import InputError, quoted
 from yukon_env.solver import Lines

@@ -3,14 +3,7 @@
 import numpy as np
 
 from yukon_agents.players.base import BuiltInPlayer
-from yukon_env.compiled import (
-    Array,
-    Vector,
-    helper,
-    inline,
-    per_row,
-    scramble,
-)
+from yukon_env.compiled import Array, Vector, helper, inline, per_row, scramble
 from yukon_env.engine import (
     CHILDREN,
     FOUNDATION,

@@ -5,14 +5,7 @@ import numpy as np
 from yukon_agents.networks import Network
 from yukon_agents.networks.base import softmax
 from yukon_agents.players.base import BuiltInPlayer
-from yukon_env.compiled import (
-    Array,
-    Matrix,
-    Vector,
-    draw_below,
-    per_row,
-    scramble,
-)
+from yukon_env.compiled import Array, Matrix, Vector, draw_below, per_row, scramble
 from yukon_env.engine import Games
 
 _STEPS = 2**30

@@ -14,13 +14,7 @@ from yukon_agents.players.planning import (
     new_tree,
     sample_wins,
 )
-from yukon_env.compiled import (
-    Array,
-    Vector,
-    helper,
-    kernel,
-    stack_array,
-)
+from yukon_env.compiled import Array, Vector, helper, kernel, stack_array
 from yukon_env.engine import Games, State
 from yukon_env.solver import Workspace, new_workspace
 

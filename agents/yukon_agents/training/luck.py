@@ -11,22 +11,8 @@ import numpy as np
 
 from yukon_agents.networks.passes import Passes
 from yukon_agents.players.planning import draw_card
-from yukon_env.compiled import (
-    Array,
-    Vector,
-    bit_count,
-    kernel,
-    stack_copy,
-)
-from yukon_env.engine import (
-    GIVE_UP,
-    Games,
-    card_of,
-    exchange,
-    play,
-    review,
-    turns_a_card,
-)
+from yukon_env.compiled import Array, Vector, bit_count, kernel, stack_copy
+from yukon_env.engine import GIVE_UP, Games, card_of, exchange, play, review, turns_a_card
 
 _STREAMS = 2.0**53
 

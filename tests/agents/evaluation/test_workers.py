@@ -9,13 +9,7 @@ from pathlib import Path
 
 import loky
 import pytest
-from helpers import (
-    JOBS,
-    dask_cluster,
-    rows_in,
-    start,
-    wait_until,
-)
+from helpers import JOBS, dask_cluster, rows_in, start, wait_until
 
 import yukon_agents as agents
 from yukon_agents.evaluation.workers import Workers, map_chunks

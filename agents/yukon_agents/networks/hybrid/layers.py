@@ -26,14 +26,7 @@ from yukon_agents.networks.matrices import (
 from yukon_agents.networks.perceptron import Perceptron
 from yukon_env.compiled import Array, Array3, Array4, Matrix, Struct, helper, inline, kernel
 from yukon_env.encodings import FEATURE_SIZES, OUTLOOK_SIZES
-from yukon_env.encodings.hybrid import (
-    COUNTS,
-    FEATURES,
-    GROUPS,
-    MOVE_CARDS,
-    PILES,
-    PositionRow,
-)
+from yukon_env.encodings.hybrid import COUNTS, FEATURES, GROUPS, MOVE_CARDS, PILES, PositionRow
 
 # Sums are scaled by this, so that they are about as large as their terms.
 SUM_SCALE = 0.25
