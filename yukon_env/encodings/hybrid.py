@@ -96,7 +96,7 @@ def _link(state: State, unseen: int, row_of: Array, out: PositionRow) -> None:
             continue
         for link in range(4):
             out.links[row, 2 + link] = row_of[np.uint8(neighbours[card, link])]
-        beneath = max(row_of[below], NO_CARD * (has(unseen, card) | has(unseen, below)))
+        beneath = max(row_of[below], NO_CARD * (has(unseen, card) | has(unseen, int(below))))
         out.links[row, 0], above[np.uint8(beneath)] = beneath, row
     for row in range(out.rows[0]):
         out.links[row, 1] = above[row]

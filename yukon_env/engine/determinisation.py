@@ -14,7 +14,6 @@ from yukon_env.compiled import (
     stack_array,
 )
 from yukon_env.engine.cards import CARDS, COLUMNS, has
-from yukon_env.engine.moves import face_down_cards
 from yukon_env.engine.state import HOME, IS_FACE_DOWN, LIES_ON, State
 
 _NAMES = HOME + 1  # All that a card can lie on.
@@ -28,20 +27,22 @@ def _same_names(names: Array) -> Array:
 
 
 @helper
-def _rename(source: State, names: Array, state: State) -> None:
-    """Set `state` to `source`, with `names[card]` in the place of each card of the columns."""
+def _rename(source: State, cards: int, names: Array, state: State) -> None:
+    """Set `state` to `source`, with `names[card]` in the place of each of a set of cards."""
     overwrite(state, source)
-    key = face_up = 0
+    key, face_up, touched = source.key, source.face_up & ~cards, cards
     for card in range(CARDS):
+        touched |= has(cards, source.below[card]) << card
+    while touched:
         # Unsigned, or Numba would check each use of them for an index from the end.
-        name, below = np.uint8(names[card]), np.uint8(names[np.uint8(source.below[card])])
-        state.pile[name], state.depth[name], state.below[name] = (
-            source.pile[card],
-            source.depth[card],
-            below,
-        )
-        face_up |= has(source.face_up, card) << int(name)
-        key ^= LIES_ON[name, below] ^ IS_FACE_DOWN[name] * has(face_down_cards(source), card)
+        card, touched = np.uint8(lowest_bit(touched)), touched & touched - 1
+        under = np.uint8(source.below[card])
+        name, below = np.uint8(names[card]), np.uint8(names[under])
+        state.pile[name], state.depth[name] = source.pile[card], source.depth[card]
+        state.below[name], is_up = below, has(source.face_up, card)
+        face_up |= is_up << int(name)
+        key ^= LIES_ON[card, under] ^ LIES_ON[name, below]
+        key ^= (IS_FACE_DOWN[card] ^ IS_FACE_DOWN[name]) * (1 - is_up)
     for column in range(COLUMNS):
         state.top[column] = names[np.uint8(source.top[column])]
     state.key, state.face_up = key, face_up
@@ -52,7 +53,7 @@ def exchange(source: State, first: int, second: int, state: State) -> None:
     """Set `state` to `source` with two cards of the columns in each other's places."""
     names = _same_names(stack_array(_NAMES, np.int8))
     names[first], names[second] = second, first
-    _rename(source, names, state)
+    _rename(source, 1 << first | 1 << second, names, state)
 
 
 @helper
@@ -70,11 +71,12 @@ def redeal(source: State, unseen: int, stream: int, state: State, by_place: bool
     while rest:
         spare[count], count, rest = lowest_bit(rest), count + 1, rest & rest - 1
     stream = shuffle(spare[:count], stream)
+    rest = unseen
     for index in range(count):
-        card, unseen = np.uint8(lowest_bit(unseen)), unseen & unseen - 1
+        card, rest = np.uint8(lowest_bit(rest)), rest & rest - 1
         place = firsts[np.uint8(source.pile[card])] + source.depth[card] if by_place else index
         names[card] = spare[np.uint8(count - 1 - place)]
-    _rename(source, names, state)
+    _rename(source, unseen, names, state)
     return stream
 
 
