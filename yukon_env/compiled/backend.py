@@ -52,6 +52,20 @@ class _Unlinked(CPUCodeLibrary):  # type: ignore[misc]
         """Numba would link, optimise and emit here."""
         self._finalized = True
 
+    def _optimize_functions(self, module: Any) -> None:
+        """Numba would simplify each function here, and the linked kernel gets the same passes."""
+        module.data_layout = self._codegen._data_layout
+
+
+class _Pipeline(compiler.CompilerBase):  # type: ignore[misc]
+    def define_pipelines(self) -> list[Any]:
+        """Numba's passes, less those that look for closures and for arithmetic on whole arrays."""
+        manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        unused = "inline_closure_likes", "nopython_rewrites"
+        manager.passes = [each for each in manager.passes if each[0].name() not in unused]
+        manager.finalize()
+        return [manager]
+
 
 def lower(function: Callable[..., Any], arguments: Any, result: Any = None, **options: Any) -> Any:
     """Numba's `CompileResult` for these types, with LLVM code that is not yet linked."""
@@ -60,9 +74,8 @@ def lower(function: Callable[..., Any], arguments: Any, result: Any = None, **op
     cpu_target.options.parse_as_flags(flags, usual | options)
     flags.no_compile = flags.no_cfunc_wrapper = True
     library = _Unlinked(context.codegen(), function.__qualname__)
-    return compiler.compile_extra(
-        cpu_target.typing_context, context, function, arguments, result, flags, {}, library
-    )
+    pipeline = _Pipeline(cpu_target.typing_context, context, library, arguments, result, flags, {})
+    return pipeline.compile_extra(function)
 
 
 def function_type(key: object, signature_for: Callable[[Any], Any]) -> Any:
