@@ -24,7 +24,7 @@ ROUNDS = {
     "planner": 11,
     "training": 7,
     "two workers": 3,
-    "first use": 3,
+    "first use": 7,
 }
 POSITION_WORK = ("gather, play, observe and mask", "from_observations", "resample")
 FIRST_USES = {

@@ -9,7 +9,8 @@ import pytest
 from hypothesis import settings
 
 from yukon_agents.cli import main
-from yukon_env.compiled import KERNELS, RowKernel
+from yukon_env.compiled import KERNELS
+from yukon_env.compiled.jit import Kernel
 
 # Tests run side by side, and torch's threads would only wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -21,7 +22,7 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Numba's dispatcher then looks at the types of each call, for `only_declared_kernels`.
-RowKernel.loop = property(lambda self: self.kernel)
+Kernel.direct = property(lambda self: self)
 
 # The same examples in every run, and no database written into the source tree.
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)

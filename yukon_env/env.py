@@ -1,7 +1,5 @@
 """The single Gymnasium environment."""
 
-import functools
-from collections.abc import Callable
 from typing import Any, Unpack
 
 import gymnasium
@@ -9,10 +7,10 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import ResetNeeded
 
-from yukon_env.compiled import LAST_SEED, Array, specialised
+from yukon_env.compiled import LAST_SEED, Array
 from yukon_env.deal_lists import DealSource
 from yukon_env.encodings import OBSERVATION_SIZE, spaces_of
-from yukon_env.engine import ACTIONS, ENDS, GIVE_UP, Games, HouseRules, rules_of
+from yukon_env.engine import ACTIONS, ENDS, GIVE_UP, HouseRules, rules_of
 from yukon_env.episodes import stepping
 from yukon_env.episodes.batch import BUSY, Episodes
 from yukon_env.episodes.presenting import (
@@ -24,20 +22,13 @@ from yukon_env.episodes.presenting import (
     kept,
     with_pool,
 )
-from yukon_env.episodes.stepping import EPISODE, Terms
 from yukon_env.errors import whole_number
 from yukon_env.text import one_line
 
 _BYTE, _FLAG = np.dtype(np.uint8), np.dtype(np.int8)
 _NO_DEAL = np.uint64(0)
+_STEP: Any = stepping.step_alone
 _UNFINISHED = {"illegal_action": False, "is_success": False, "end": 0, "deal": _NO_DEAL}
-
-
-@functools.cache
-def _stepper() -> Callable[..., tuple[float, bool, int]]:
-    """`step_alone`, without the part of a step that goes on telling its arguments' types."""
-    game = Games.empty(1, 1), np.empty(1, EPISODE), Terms(*[0] * len(Terms._fields))
-    return specialised(stepping.step_alone, *game, 0, np.empty(1, _BYTE), np.empty(1, _FLAG))
 
 
 class SolitaireEnv(gymnasium.Env[Array, Any]):
@@ -143,7 +134,7 @@ class SolitaireEnv(gymnasium.Env[Array, Any]):
             observation, mask = np.empty(OBSERVATION_SIZE, _BYTE), np.zeros(ACTIONS, _FLAG)
             arrays = episodes.games, episodes.records, episodes.terms, episodes.pool
             with episodes:
-                stepping.begin_alone.loop(0, 1, (*arrays, observation, mask))
+                stepping.begin_alone.kernel.direct(0, 1, (*arrays, observation, mask))
             episodes.started = True
         else:
             [observation], [mask] = episodes.show()
@@ -162,12 +153,12 @@ class SolitaireEnv(gymnasium.Env[Array, Any]):
         episodes = self._episodes
         if episodes.strict:
             episodes.checked([action])
-        observation, mask = np.empty(OBSERVATION_SIZE, _BYTE), np.zeros(ACTIONS, _FLAG)
+        observation, mask = np.empty(OBSERVATION_SIZE, _BYTE), np.empty(ACTIONS, _FLAG)
         # This is `with episodes`, whose two calls would be a tenth of a step.
         if not episodes.lock.acquire(False):
             raise RuntimeError(BUSY)
         try:
-            reward, illegal, end = _stepper()(
+            reward, illegal, end = _STEP.direct(
                 episodes.games, episodes.records, episodes.terms, action, observation, mask
             )
         finally:

@@ -125,6 +125,11 @@ class Kernel(CPUDispatcher):  # type: ignore[misc]
                 self._loaded[signature] = backend.load(self.py_func, code.object_file, addresses)
             return self._loaded[signature]
 
+    @functools.cached_property
+    def direct(self) -> Callable[..., Any]:
+        """A call that takes the types on trust, as telling them costs as much as 25 steps."""
+        return self.loaded(*self.declared).call
+
     def _fitting(self, given: tuple[Any, ...]) -> Any:
         """The declared signature that takes these types, or else one made for them.
 

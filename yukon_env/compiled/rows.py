@@ -1,6 +1,5 @@
 """Kernels that are written for one row of their arrays, and the CPU as a device that runs them."""
 
-import functools
 import os
 from collections.abc import Callable
 from concurrent import futures
@@ -42,17 +41,12 @@ class RowKernel(Generic[Arguments]):
         """Numba's types for the function's arguments, after its row and lanes."""
         return tuple(self.kernel.declared[0].args[-1])
 
-    @functools.cached_property
-    def loop(self) -> Callable[[int, int, tuple[object, ...]], int]:
-        """Telling the arguments' types would cost as much as 25 rows, so only the tests do it."""
-        return self.kernel.loaded(*self.kernel.declared).call
-
     def __call__(self, rows: int, /, *arguments: Arguments.args, **_: Arguments.kwargs) -> int:
         """Run it in this thread. Returns the row at which the function returned True, or -1."""
         for each in arguments:  # Whether an array has gaps can depend on its data.
             if type(each) is np.ndarray and not each.flags.c_contiguous:
                 raise TypeError(f"{self.name} takes no array with gaps")
-        return self.loop(0, rows, arguments)
+        return int(self.kernel.direct(0, rows, arguments))
 
 
 def per_row(function: Callable[Concatenate[int, Arguments], bool | None]) -> RowKernel[Arguments]:
@@ -89,19 +83,19 @@ class Device:
         return array
 
     def run(self, kernel: RowKernel[...], rows: int, *arguments: object) -> None:
-        threads = min(self._threads, rows)
+        threads, loop = min(self._threads, rows), kernel.kernel.direct
         if threads <= 1:
-            kernel.loop(0, rows, arguments)
+            loop(0, rows, arguments)
             return
         # A forked child inherits the executor but not its threads.
         if self._helpers is None or self._helpers[0] != os.getpid():
             self._helpers = os.getpid(), futures.ThreadPoolExecutor(self._threads - 1)
         cuts = [rows * part // threads for part in range(threads + 1)]
         others = [
-            self._helpers[1].submit(kernel.loop, cuts[part], cuts[part + 1], arguments)
+            self._helpers[1].submit(loop, cuts[part], cuts[part + 1], arguments)
             for part in range(1, threads)
         ]
-        kernel.loop(0, cuts[1], arguments)
+        loop(0, cuts[1], arguments)
         for other in others:
             other.result()
 

@@ -31,8 +31,8 @@ def _rename(source: State, cards: int, names: Array, state: State) -> None:
     """Set `state` to `source`, with `names[card]` in the place of each of a set of cards."""
     overwrite(state, source)
     key, face_up, touched = source.key, source.face_up & ~cards, cards
-    for card in range(CARDS):
-        touched |= has(cards, source.below[card]) << card
+    for above in range(CARDS):
+        touched |= has(cards, source.below[above]) << above
     while touched:
         # Unsigned, or Numba would check each use of them for an index from the end.
         card, touched = np.uint8(lowest_bit(touched)), touched & touched - 1
