@@ -28,6 +28,8 @@ from yukon_env.text import one_line
 _BYTE, _FLAG = np.dtype(np.uint8), np.dtype(np.int8)
 _NO_DEAL = np.uint64(0)
 _STEP: Any = stepping.step_alone
+# NumPy's module has a `__getattr__`, so looking these up there is a twentieth of a step.
+_empty, _INT64 = np.empty, np.int64
 _UNFINISHED = {"illegal_action": False, "is_success": False, "end": 0, "deal": _NO_DEAL}
 
 
@@ -145,7 +147,7 @@ class SolitaireEnv(gymnasium.Env[Array, Any]):
         """Take one action, from 0 to 416."""
         if not self._playing:
             raise ResetNeeded("no game is in progress; call reset() first")
-        if type(action) is np.int64:
+        if type(action) is _INT64:
             action = action.__index__()
         if type(action) is not int or not 0 <= action < ACTIONS:
             scalar = action[()] if isinstance(action, np.ndarray) else action
@@ -153,7 +155,7 @@ class SolitaireEnv(gymnasium.Env[Array, Any]):
         episodes = self._episodes
         if episodes.strict:
             episodes.checked([action])
-        observation, mask = np.empty(OBSERVATION_SIZE, _BYTE), np.empty(ACTIONS, _FLAG)
+        observation, mask = _empty(OBSERVATION_SIZE, _BYTE), _empty(ACTIONS, _FLAG)
         # This is `with episodes`, whose two calls would be a tenth of a step.
         if not episodes.lock.acquire(False):
             raise RuntimeError(BUSY)

@@ -39,7 +39,7 @@ def _rename(source: State, cards: int, names: Array, state: State) -> None:
         under = np.uint8(source.below[card])
         name, below = np.uint8(names[card]), np.uint8(names[under])
         state.pile[name], state.depth[name] = source.pile[card], source.depth[card]
-        state.below[name], is_up = below, has(source.face_up, card)
+        state.below[name], is_up = below, has(source.face_up, int(card))
         face_up |= is_up << int(name)
         key ^= LIES_ON[card, under] ^ LIES_ON[name, below]
         key ^= (IS_FACE_DOWN[card] ^ IS_FACE_DOWN[name]) * (1 - is_up)
