@@ -53,15 +53,19 @@ class _Unlinked(CPUCodeLibrary):  # type: ignore[misc]
         self._finalized = True
 
     def _optimize_functions(self, module: Any) -> None:
-        """Numba would simplify each function here, and the linked kernel gets the same passes."""
+        """Numba would also simplify declarations and Python's wrapper, to no gain."""
         module.data_layout = self._codegen._data_layout
+        for function in module.functions:
+            if not (function.is_declaration or function.name.startswith("_ZN7cpython")):
+                passes, builder = self._codegen._function_pass_manager()
+                passes.run(function, builder)
 
 
 class _Pipeline(compiler.CompilerBase):  # type: ignore[misc]
     def define_pipelines(self) -> list[Any]:
-        """Numba's passes, less those that look for closures and for arithmetic on whole arrays."""
+        """Numba's passes, less those for closures, whole-array arithmetic and reference counts."""
         manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-        unused = "inline_closure_likes", "nopython_rewrites"
+        unused = "inline_closure_likes", "nopython_rewrites", "ir_legalization"
         manager.passes = [each for each in manager.passes if each[0].name() not in unused]
         manager.finalize()
         return [manager]

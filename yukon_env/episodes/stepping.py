@@ -257,6 +257,7 @@ def step_alone(
 ) -> tuple[float, bool, int]:
     """`step_and_show` for one game in progress, with fewer arrays to hand over."""
     reward, illegal = _act(games, 0, episodes[0], terms, action)
-    mask[:] = 0
+    for each in range(ACTIONS):
+        mask[each] = 0
     show(games, 0, observation, mask, 0, 1)
     return reward, illegal, episodes[0].end
