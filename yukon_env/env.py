@@ -27,6 +27,7 @@ from yukon_env.text import one_line
 
 _BYTE, _FLAG = np.dtype(np.uint8), np.dtype(np.int8)
 _NO_DEAL = np.uint64(0)
+_BEGIN: Any = stepping.begin_alone
 _STEP: Any = stepping.step_alone
 # NumPy's module has a `__getattr__`, so looking these up there is a twentieth of a step.
 _empty, _INT64 = np.empty, np.int64
@@ -136,7 +137,7 @@ class SolitaireEnv(gymnasium.Env[Array, Any]):
             observation, mask = np.empty(OBSERVATION_SIZE, _BYTE), np.zeros(ACTIONS, _FLAG)
             arrays = episodes.games, episodes.records, episodes.terms, episodes.pool
             with episodes:
-                stepping.begin_alone.kernel.direct(0, 1, (*arrays, observation, mask))
+                _BEGIN.direct(*arrays, observation, mask)
             episodes.started = True
         else:
             [observation], [mask] = episodes.show()

@@ -63,9 +63,9 @@ class _Unlinked(CPUCodeLibrary):  # type: ignore[misc]
 
 class _Pipeline(compiler.CompilerBase):  # type: ignore[misc]
     def define_pipelines(self) -> list[Any]:
-        """Numba's passes, less those for closures, whole-array arithmetic and reference counts."""
+        """Numba's passes, less those for inlining, whole-array arithmetic and reference counts."""
         manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-        unused = "inline_closure_likes", "nopython_rewrites", "ir_legalization"
+        unused = "inline_closure_likes", "inline_overloads", "nopython_rewrites", "ir_legalization"
         manager.passes = [each for each in manager.passes if each[0].name() not in unused]
         manager.finalize()
         return [manager]
@@ -148,6 +148,7 @@ def _no_collecting() -> Iterator[None]:
         yield
     finally:
         if was_enabled:
+            gc.collect(1)  # One pass, where each young generation would make its own.
             gc.enable()
 
 

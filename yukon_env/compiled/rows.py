@@ -24,7 +24,7 @@ class RowKernel(Generic[Arguments]):
 
         def loop(start: int, stop: int, arguments: Any) -> int:
             for row in range(start, stop):
-                if one(row, *place, *arguments):
+                if one(row, *place, *arguments) is True:
                     return row
             return -1
 

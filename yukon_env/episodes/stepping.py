@@ -231,9 +231,8 @@ def step_and_show(
     show(games, game, out.observations[game], out.masks[game], 0, 1)
 
 
-@per_row
+@kernel
 def begin_alone(
-    game: int,
     games: Games,
     episodes: Vector[Episode],
     terms: Terms,
@@ -242,8 +241,8 @@ def begin_alone(
     mask: Vector[np.int8],
 ) -> None:
     """`begin_drawn` for a batch of one, and its observation and mask in the same call."""
-    _begin_next_deal(games, game, episodes[game], terms, pool)
-    show(games, game, observation, mask, 0, 1)
+    _begin_next_deal(games, 0, episodes[0], terms, pool)
+    show(games, 0, observation, mask, 0, 1)
 
 
 @kernel
