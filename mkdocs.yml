@@ -37,6 +37,7 @@ nav:
   - examples.md
   - Using it:
       - environments.md
+      - gpu.md
       - rules.md
       - deals.md
       - training.md
