@@ -6,6 +6,7 @@ Each is judged on the fixed set in data/rivals-alaska.jsonl, and compared with t
 
 import json
 import random
+import re
 import sys
 from collections.abc import Iterator
 from itertools import count, islice
@@ -21,9 +22,10 @@ from yukon_agents.players.loading import LoadedPlayer
 from yukon_agents.players.planning import LONGEST_PLAN, Lookahead, line_to, outcomes_of, values_of
 from yukon_env import Position
 from yukon_env.compiled import Array
-from yukon_env.engine import CARDS, DECK, End
+from yukon_env.engine import CARDS, DECK, NAMES, End
 
 GAME, LEAVES, LEAST_ROLLOUTS = "alaska", 4, 64
+FACE_DOWN = re.compile("<(..)>")
 RIVALS = Path(__file__).parent / "data" / f"rivals-{GAME}.jsonl"
 
 
@@ -53,13 +55,21 @@ def leaves_of(position: Position, lines: list[list[int]]) -> tuple[Array, int]:
     return leaves, DECK & ~int(state["face_up"] | state["home"])
 
 
+def shuffled(position: Position, seed: int) -> Position:
+    """The lowest face-down card becomes the first that `resample` deals, and so on."""
+    texts = position.to_text(), position.resample(seed).to_text()
+    true, dealt = (FACE_DOWN.findall(text) for text in texts)
+    names = dict(zip(sorted(true, key=NAMES.index), dealt, strict=True))
+    return Position.from_text(GAME, FACE_DOWN.sub(lambda card: f"<{names[card[1]]}>", texts[0]))
+
+
 def rolled_out(position: Position, lines: list[list[int]], policy: LoadedPlayer) -> Turn:
     """All leaves get the same shuffles. In each half, every unseen card turns equally often."""
     unseen = leaves_of(position, lines)[1]
     cards = np.flatnonzero(unseen >> np.arange(CARDS) & 1)
     rollouts = -(-LEAST_ROLLOUTS // len(cards)) * len(cards)
     starts = [
-        outcomes_of(*leaves_of(position.resample(seed), lines), cards[[seed % len(cards)]])
+        outcomes_of(*leaves_of(shuffled(position, seed), lines), cards[[seed % len(cards)]])
         for seed in range(2 * rollouts)
     ]
     won = play_deals(policy, position.rules, np.concatenate(starts).ravel()).ends == End.WON

@@ -40,9 +40,8 @@ def test_a_fraction_is_not_rounded(yukon, flag):
 
 
 def test_a_comma_inside_a_number_is_named(yukon):
-    for deals in ("1:10,000", "1,000", "test:0:1,000,000"):
+    for deals in ("1:10,000", "1,000", "test:0:1,000,000", "0:2,500"):
         assert "comma" in yukon.error(f"solve --deals {deals}")
-    assert "comma" in yukon.notice("solve --deals 0:2,500")
     assert yukon.json("solve --deals 3,8,20:30 --count 1e1")["deals"] == 10
 
 
